@@ -1,0 +1,19 @@
+/** Milliseconds, or text such as `"500ms"`, `"30s"`, `"1h30m"` or `"7d"`. */
+export type Duration = number | `${number}${string}`;
+
+const unitMilliseconds: Readonly<Record<string, number>> = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
+const term = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
+
+/** `what` names the option, for the error message. */
+export function milliseconds(duration: Duration, what: string): number {
+  if (typeof duration === "number" && Number.isFinite(duration) && duration >= 0) return duration;
+  if (typeof duration === "string" && duration !== "" && duration.replace(term, "") === "") {
+    let total = 0;
+    for (const [, amount, unit] of duration.matchAll(term))
+      total += Number(amount) * unitMilliseconds[unit!]!;
+    return total;
+  }
+  throw new TypeError(
+    `${what}: ${JSON.stringify(duration)} is not a duration. Use milliseconds, or text such as "30s" or "1h30m".`,
+  );
+}

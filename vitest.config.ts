@@ -1,0 +1,35 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const source = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^crdkit$/, replacement: source("src/index.ts") },
+      { find: "crdkit/codegen", replacement: source("codegen/index.ts") },
+      { find: "crdkit/generated-v1", replacement: source("src/generated-v1.ts") },
+      { find: /^crdkit\/k8s$/, replacement: source("generated/k8s/index.ts") },
+      { find: "crdkit/testing", replacement: source("src/testing/index.ts") },
+    ],
+  },
+  test: {
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 60_000, interval: 25 } },
+    projects: [
+      {
+        extends: true,
+        test: { name: "unit", include: ["test/**/*.test.ts"], exclude: ["**/*.cluster.test.ts"] },
+      },
+      {
+        extends: true,
+        test: {
+          name: "cluster",
+          include: ["test/**/*.cluster.test.ts"],
+          globalSetup: "test/support/global-setup.ts",
+        },
+      },
+    ],
+  },
+});
