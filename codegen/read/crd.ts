@@ -1,0 +1,146 @@
+import { isList, isRecord, valueAt } from "../../src/base/json.js";
+import { fromOpenApi } from "../../src/schema/from-openapi.js";
+import { formatPath, type Path } from "../../src/schema/problem.js";
+import { InputError, type Notify } from "../input-error.js";
+import type { KindDefinition } from "../model/definition.js";
+import type { Document } from "./documents.js";
+import { checkSchema, type SchemaReport } from "./structural.js";
+
+/** A CustomResourceDefinition that has been checked. */
+export interface Crd {
+  /** `<plural>.<group>` */
+  readonly name: string;
+  readonly group: string;
+  readonly kind: string;
+  readonly plural: string;
+  /** The singular and the short names. */
+  readonly aliases: readonly string[];
+  readonly namespaced: boolean;
+  readonly versions: readonly CrdVersion[];
+  readonly document: Document;
+}
+
+export interface CrdVersion {
+  readonly name: string;
+  readonly served: boolean;
+  /** New objects are stored in it, or `status.storedVersions` says that some still are. */
+  readonly stored: boolean;
+  readonly definition: KindDefinition;
+  readonly document: Document;
+  /** Where the version's entry is in `document`. */
+  readonly path: Path;
+  /** Where its `openAPIV3Schema` is. */
+  readonly schemaPath: Path;
+}
+
+const current = "apiextensions.k8s.io/v1";
+
+/** The API server's rules for names. They also keep a name from being a path or code. */
+const label = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
+const kindName = new RegExp(label, "i");
+const domain = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+$/;
+
+export function isCrd({ value }: Document): boolean {
+  if (!isRecord(value) || value.kind !== "CustomResourceDefinition") return false;
+  // Another group may have a kind of the same name.
+  return typeof value.apiVersion !== "string" || !/^(?!apiextensions)[^/]+\//.test(value.apiVersion);
+}
+
+/** What a kustomize patch or a placeholder lacks of a whole CRD. */
+export function missingPart({ value }: Document): string | undefined {
+  const spec = valueAt(value, ["spec"]);
+  if (!isRecord(spec)) return "spec";
+  if (!spec.names) return "spec.names";
+  if (valueAt(value, ["apiVersion"]) !== current) return undefined;
+  if (!spec.versions) return "spec.versions";
+  const hasSchema = (version: unknown): boolean => Boolean(valueAt(version, ["schema", "openAPIV3Schema"]));
+  return isList(spec.versions) && !spec.versions.some(hasSchema) ? "schema in spec.versions" : undefined;
+}
+
+export function readCrd(document: Document, notify?: Notify): Crd {
+  const fields = new Fields(document, notify);
+  const apiVersion = fields.at(["apiVersion"]);
+  if (apiVersion === `${current}beta1`) {
+    const mend = `use a release that has ${current}, or read the installed CRD with --from-cluster`;
+    fields.fail(["apiVersion"], `is ${current}beta1, which Kubernetes 1.22 removed; ${mend}`);
+  }
+  if (apiVersion !== current) fields.fail(["apiVersion"], `must be ${current}`);
+
+  const group = fields.text(["spec", "group"], domain, "a lower-case domain such as example.com");
+  const kind = fields.text(["spec", "names", "kind"], kindName, "a name such as Widget");
+  const plural = fields.text(["spec", "names", "plural"], label, "a lower-case name such as widgets");
+  const scope = fields.text(["spec", "scope"], /^(Namespaced|Cluster)$/, "Namespaced or Cluster");
+  const identity = { group, kind, plural, namespaced: scope === "Namespaced" };
+
+  const versions = fields.list(["spec", "versions"]).map((_, i) => readVersion(fields, identity, i));
+  const repeated = versions.find(({ name }, i) => versions.findIndex((other) => other.name === name) < i);
+  if (repeated) fields.fail([...repeated.path, "name"], `repeats ${repeated.name}; list each version once`);
+
+  const singular = fields.at(["spec", "names", "singular"]) ?? kind.toLowerCase();
+  const aliases = [singular, ...fields.list(["spec", "names", "shortNames"])].map(String);
+  return { name: `${plural}.${group}`, ...identity, aliases, versions, document };
+}
+
+function readVersion(
+  fields: Fields,
+  { group, ...identity }: Pick<Crd, "group" | "kind" | "plural" | "namespaced">,
+  index: number,
+): CrdVersion {
+  const path = ["spec", "versions", index];
+  const name = fields.text([...path, "name"], label, "a lower-case name such as v1");
+  const schemaPath = [...path, "schema", "openAPIV3Schema"];
+  const schema = fields.at(schemaPath);
+  if (!isRecord(schema)) fields.fail(schemaPath, "is missing; every version needs a schema");
+  checkSchema(schema, schemaPath, fields);
+
+  // Tools write `served` after the schema, so this also catches most files that were cut short.
+  const served = fields.at([...path, "served"]);
+  if (typeof served !== "boolean") fields.fail([...path, "served"], "must be true or false");
+  const warning = fields.at([...path, "deprecationWarning"]);
+  const deprecated = typeof warning === "string" ? warning : "";
+
+  const definition: KindDefinition = {
+    apiVersion: `${group}/${name}`,
+    ...identity,
+    statusSubresource: isRecord(fields.at([...path, "subresources", "status"])),
+    ...(fields.at([...path, "deprecated"]) === true && { deprecated }),
+    schema: fromOpenApi(schema),
+  };
+  const stored =
+    fields.at([...path, "storage"]) === true || fields.list(["status", "storedVersions"]).includes(name);
+  return { name, served, stored, definition, document: fields.document, path, schemaPath };
+}
+
+/** Reads the fields of a document, and blames the right line for a bad one. */
+class Fields implements SchemaReport {
+  constructor(
+    readonly document: Document,
+    private readonly notify: Notify | undefined,
+  ) {}
+
+  at(path: Path): unknown {
+    return valueAt(this.document.value, path);
+  }
+
+  text(path: Path, pattern: RegExp, expected: string): string {
+    const value = this.at(path);
+    if (typeof value === "string" && pattern.test(value)) return value;
+    if (typeof value === "string" && value.includes("{{")) {
+      this.fail(path, "is a Helm template; pipe `helm template CHART` into `--crd -`");
+    }
+    this.fail(path, value === undefined ? `is missing; add ${expected}` : `must be ${expected}`);
+  }
+
+  list(path: Path): readonly unknown[] {
+    const value = this.at(path) ?? [];
+    return isList(value) ? value : this.fail(path, "must be a list");
+  }
+
+  fail(path: Path, message: string): never {
+    throw new InputError(this.document.placeOf(path), `${formatPath(path)} ${message}`);
+  }
+
+  warn(path: Path, message: string): void {
+    this.notify?.(this.document.placeOf(path), `${formatPath(path)} ${message}`);
+  }
+}

@@ -1,0 +1,161 @@
+import { parseEvents, YAMLException, type Event } from "js-yaml";
+import { isList, isRecord, valueAt } from "../../src/base/json.js";
+import type { Path } from "../../src/schema/problem.js";
+import { InputError, type Notify, type Place } from "../input-error.js";
+import { limits } from "./limits.js";
+import type { SourceFile } from "./sources.js";
+import { tooDeep, ValueBuilder, type BuildOptions, type Offsets } from "./yaml-value.js";
+
+/** One object of a YAML or JSON file. */
+export interface Document {
+  readonly value: unknown;
+  /** Where the value at `path` is written or, if it is absent, the nearest thing around it. */
+  placeOf(path?: Path): Place;
+}
+
+/** The text between two document separators. */
+interface Chunk {
+  readonly file: string;
+  readonly text: string;
+  readonly firstLine: number;
+}
+
+/**
+ * The objects in a file, as kubectl reads them: empty documents are dropped and lists are unpacked.
+ * Values may share parts where the file has aliases, so do not change them.
+ */
+export function parseDocuments(file: Pick<SourceFile, "name" | "text">, notify?: Notify): Document[] {
+  const budget = { bytes: limits.aliasBytes };
+  return split(file.name, file.text)
+    .flatMap((chunk) => documentsOf(chunk, budget, notify))
+    .flatMap(unpack);
+}
+
+/** Splits before each `---`, and between JSON objects that follow one another, as jq prints them. */
+function split(file: string, whole: string): Chunk[] {
+  const texts = whole.split(/^\s*\{\s*"/.test(whole) ? /\n(?=---\s|\{(?<=\}\s*\{))/ : /\n(?=---\s)/);
+  const chunks = [];
+  let firstLine = 1;
+  for (const [index, text] of texts.entries()) {
+    // Directives such as %YAML stand before the separator, and change nothing here.
+    const hasContent = /^(?!%)[ \t]*[^#\s]/m.test(text);
+    if (hasContent) chunks.push({ file, text: index < texts.length - 1 ? `${text}\n` : text, firstLine });
+    firstLine += lineBreaksIn(text) + 1;
+  }
+  return chunks;
+}
+
+function documentsOf(chunk: Chunk, budget: BuildOptions["budget"], notify?: Notify): Document[] {
+  const { documents } = build(chunk, { budget }, notify);
+  // Few documents are ever asked for a line, so positions are found by parsing again.
+  const offsets: Offsets = new Map();
+  let located: ReturnType<typeof build> | undefined;
+
+  return documents.map(({ value }, index) => ({
+    value,
+    placeOf(path = []) {
+      located ??= build(chunk, { budget: { bytes: Infinity }, offsets });
+      let { value: node, offset = 0 } = located.documents[index] ?? {};
+      for (const step of path) {
+        offset = offsets.get(node)?.get(String(step)) ?? offset;
+        node = valueAt(node, [step]);
+      }
+      return placeAt({ ...chunk, text: located.text }, offset);
+    },
+  }));
+}
+
+function build(
+  chunk: Chunk,
+  options: BuildOptions,
+  notify?: Notify,
+): { text: string; documents: ReturnType<ValueBuilder["documents"]> } {
+  try {
+    const { text, events } = parseLeniently(chunk.text);
+    const onRepeatedKey = (key: string, offset: number, depth: number): void => {
+      const place = placeAt({ ...chunk, text }, offset);
+      if (depth > 0 || key !== "kind") return notify?.(place, `"${key}" is repeated; the last value counts`);
+      throw new InputError(place, 'has a second "kind"; put a line with --- between two objects');
+    };
+    return { text, documents: new ValueBuilder(text, events, { ...options, onRepeatedKey }).documents() };
+  } catch (error) {
+    throw error instanceof YAMLException ? explain(error, chunk) : error;
+  }
+}
+
+const repairsPerDocument = 200;
+
+/**
+ * kubectl lets the later lines of a `[…]`, a `{…}` or a quoted string start in any column, and js-yaml does
+ * not. Leading space means nothing there, so such lines are indented until they pass.
+ */
+function parseLeniently(original: string): { text: string; events: Event[] } {
+  let text = original;
+  let firstError: YAMLException | undefined;
+  for (let repairs = 0; ; repairs++) {
+    try {
+      return { text, events: parseEvents(text, { maxDepth: limits.nesting }) };
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error;
+      const { reason, mark } = error;
+      if (reason !== "deficient indentation" || !mark) throw repairs > 0 ? (firstError ?? error) : error;
+      firstError ??= error;
+      if (repairs === repairsPerDocument || mark.position >= text.length) throw firstError;
+      const lineStart = text.lastIndexOf("\n", mark.position - 1) + 1;
+      text = text.slice(0, lineStart) + " ".repeat(limits.nesting) + text.slice(lineStart);
+    }
+  }
+}
+
+function explain({ reason, mark }: YAMLException, { file, text, firstLine }: Chunk): InputError {
+  const lines = text.trimEnd().split("\n");
+  const index = Math.min(mark?.line ?? 0, lines.length - 1);
+  const failAt = (at: number, why: string): InputError => new InputError({ file, line: firstLine + at }, why);
+
+  if (reason.startsWith("nesting exceeded")) return failAt(index, tooDeep);
+  if (reason.includes("the limit of")) return failAt(index, reason);
+  if (/^\s*<(!doctype|html)/i.test(text)) return failAt(0, webPage);
+  const conflict = lines.findIndex((line) => line.startsWith("<<<<<<< "));
+  if (conflict >= 0) return failAt(conflict, "has an unresolved merge conflict");
+  // Valid CRDs have {{ in descriptions, so only one that starts a line or a value at the fault counts.
+  const template = lines.findIndex((line, at) => Math.abs(at - index) <= 1 && templateAction.test(line));
+  if (template >= 0) return failAt(template, helmTemplate);
+  if (reason === "deficient indentation") return failAt(index, "a quote or bracket above is not closed");
+  return failAt(index, `is not valid YAML or JSON: ${reason}`);
+}
+
+const templateAction = /^\s*(- +|[^\s#]+: +)?\{\{/;
+const helmTemplate = "is a Helm template; render it first, as in `helm template CHART | crdkit gen --crd -`";
+const webPage = "is a web page; use the address of the raw file";
+
+function unpack(document: Document): Document[] {
+  const { value } = document;
+  if (value === null) return [];
+  const isKubernetesList =
+    isRecord(value) && typeof value.kind === "string" && value.kind.endsWith("List") && isList(value.items);
+  const path = isKubernetesList ? ["items"] : [];
+  const items = valueAt(value, path);
+  if (!isList(items)) return [document];
+
+  // In the API server's own lists, items leave their type to the list.
+  const type =
+    isKubernetesList && value.kind !== "List"
+      ? { apiVersion: value.apiVersion, kind: String(value.kind).slice(0, -"List".length) }
+      : {};
+  return items.flatMap((item, index) =>
+    unpack({
+      value: isRecord(item) ? { ...type, ...item } : item,
+      placeOf: (rest = []) => document.placeOf([...path, index, ...rest]),
+    }),
+  );
+}
+
+function placeAt({ file, text, firstLine }: Chunk, offset: number): Place {
+  return { file, line: firstLine + lineBreaksIn(text.slice(0, Math.max(0, offset))) };
+}
+
+function lineBreaksIn(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
+  return count;
+}

@@ -1,0 +1,139 @@
+import { createReadStream, existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+import process from "node:process";
+import { InputError, reasonOf } from "../input-error.js";
+import { decode } from "./decode.js";
+import { inMegabytes, limits } from "./limits.js";
+
+export interface SourceFile {
+  /** As messages show it. */
+  readonly name: string;
+  readonly text: string;
+  /** Met in a folder or through a glob, so it may be about something else altogether. */
+  readonly found: boolean;
+}
+
+/** `stream` is standard input or a pipe: it can be read only once. A `path` is a file, folder or glob. */
+export type SourceType = "path" | "url" | "stream";
+
+/** The source is not there, or does not answer. */
+export class UnavailableSource extends InputError {}
+
+export const lockFileName = "crdkit.lock.json";
+
+export function sourceType(source: string): SourceType {
+  if (isUrl(source)) return "url";
+  if (source === "-" || source === "/dev/stdin") return "stream";
+  return existsSync(source) && statSync(source).isFIFO() ? "stream" : "path";
+}
+
+export function isUrl(source: string): boolean {
+  return /^https?:\/\//i.test(source);
+}
+
+export function hasDataExtension(name: string): boolean {
+  return /\.(ya?ml|json)$/i.test(name);
+}
+
+/** The text of a source's files, in an order that is the same on every machine. */
+export async function readSource(source: string): Promise<SourceFile[]> {
+  const name = source === "-" ? "<stdin>" : withoutCredentials(source);
+  try {
+    const type = sourceType(source);
+    if (type === "path") return await readPath(source);
+    const chunks = type === "url" ? await download(source) : openStream(source);
+    return [{ name, text: decode(await collect(chunks, name), name), found: false }];
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    const file = (error as NodeJS.ErrnoException).path ?? name;
+    const Failure = file === name ? UnavailableSource : InputError;
+    throw new Failure({ file }, `cannot be read: ${reasonOf(error)}`, { cause: error });
+  }
+}
+
+/** A URL without the parts that may hold a token. Anything else is returned as it is. */
+export function withoutCredentials(source: string): string {
+  if (!isUrl(source) || !URL.canParse(source)) return source;
+  const url = new URL(source);
+  const signed = [...url.searchParams.keys()].some((key) => /token|sig|key|secret|password|auth/i.test(key));
+  if (!signed && !url.username && !url.password) return source;
+  return `${url.origin}${url.pathname}`;
+}
+
+async function readPath(source: string): Promise<SourceFile[]> {
+  const isGlob = !existsSync(source) && /[*?[{]/.test(source);
+  if (!isGlob && !statSync(source).isDirectory()) return [readFile(source, false)];
+  const seen = new Set<string>();
+  const roots = isGlob ? await expand(source) : [source];
+  return roots.flatMap((root) => filesUnder(root, seen)).map((name) => readFile(name, true));
+}
+
+function readFile(name: string, found: boolean): SourceFile {
+  const stats = statSync(name);
+  if (!stats.isFile()) throw new InputError({ file: name }, "is not a regular file");
+  if (stats.size > limits.fileBytes) throw tooLarge(name);
+  return { name, text: decode(readFileSync(name), name), found };
+}
+
+/** Follows symbolic links, and meets each real file and folder once. */
+function filesUnder(path: string, seen: Set<string>): string[] {
+  const real = realpathSync(path);
+  if (seen.has(real)) return [];
+  seen.add(real);
+  if (!statSync(path).isDirectory()) return [path];
+  return readdirSync(path)
+    .filter((name) => !name.startsWith(".") && name !== "node_modules" && name !== lockFileName)
+    .sort()
+    .map((name) => join(path, name))
+    .filter((child) => hasDataExtension(child) || (existsSync(child) && statSync(child).isDirectory()))
+    .flatMap((child) => filesUnder(child, seen));
+}
+
+/** The part of the pattern that exists is taken literally, so that a folder may be called `crds [old]`. */
+async function expand(pattern: string): Promise<string[]> {
+  let base = dirname(pattern);
+  while (!existsSync(base) && base !== dirname(base)) base = dirname(base);
+  const { glob } = await import("tinyglobby");
+  const matches = await glob(relative(base, pattern).replaceAll(sep, "/"), {
+    cwd: base,
+    onlyFiles: false,
+    expandDirectories: false,
+    ignore: ["**/node_modules/**", `**/${lockFileName}`],
+  });
+  if (matches.length === 0) throw new UnavailableSource({ file: pattern }, "matches no file");
+  return matches.sort().map((match) => join(base, match));
+}
+
+async function download(source: string): Promise<AsyncIterable<Uint8Array> | []> {
+  const url = new URL(source);
+  const login = decodeURIComponent(`${url.username}:${url.password}`);
+  url.username = url.password = "";
+  const response = await fetch(url, {
+    headers: login === ":" ? {} : { authorization: `Basic ${Buffer.from(login).toString("base64")}` },
+    signal: AbortSignal.timeout(limits.downloadSeconds * 1000),
+  });
+  if (response.ok) return response.body ?? [];
+  await response.body?.cancel();
+  throw new Error(`the server answered ${response.status} ${response.statusText}`);
+}
+
+function openStream(source: string): AsyncIterable<Uint8Array> {
+  if (source !== "-") return createReadStream(source);
+  if (process.stdin.isTTY) throw new Error("nothing is piped in");
+  return process.stdin;
+}
+
+async function collect(chunks: AsyncIterable<Uint8Array> | [], name: string): Promise<Buffer> {
+  const parts: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    size += chunk.length;
+    if (size > limits.fileBytes) throw tooLarge(name);
+    parts.push(chunk);
+  }
+  return Buffer.concat(parts);
+}
+
+function tooLarge(file: string): InputError {
+  return new InputError({ file }, `is larger than the limit of ${inMegabytes(limits.fileBytes)}; split it`);
+}

@@ -1,0 +1,153 @@
+import { RE2JS } from "re2js";
+import { isList, isRecord } from "../../src/base/json.js";
+import type { Path } from "../../src/schema/problem.js";
+import { reasonOf } from "../input-error.js";
+
+export interface SchemaReport {
+  fail(path: Path, message: string): never;
+  warn(path: Path, message: string): void;
+}
+
+type Node = Readonly<Record<string, unknown>>;
+type Expectation = readonly [what: string, test: (value: unknown) => boolean];
+
+const isText = (value: unknown): boolean => typeof value === "string";
+const oneOf = (...words: string[]): Expectation => [
+  `one of ${words.join(", ")}`,
+  (value) => words.includes(value as string),
+];
+const listOf = (what: string, test: Expectation[1]): Expectation => [
+  `a list of ${what}`,
+  (value) => isList(value) && value.every(test),
+];
+
+const anything: Expectation = ["anything", () => true];
+const text: Expectation = ["text (quote it)", isText];
+const flag: Expectation = ["true or false", (value) => typeof value === "boolean"];
+const number: Expectation = ["a number", (value) => typeof value === "number"];
+const count: Expectation = ["a whole number", Number.isInteger];
+const names = listOf("field names (quote one such as on, y or 1)", isText);
+const schema: Expectation = ["one schema", isRecord];
+const schemas = listOf("schemas", isRecord);
+const rules = listOf(
+  "entries with a rule, in which rule and messages are text",
+  (entry) =>
+    isRecord(entry) &&
+    isText(entry.rule) &&
+    [entry.message, entry.messageExpression, entry.fieldPath].every((part) => isText(part ?? "")),
+);
+
+const keywords = new Map<string, Expectation>(
+  Object.entries({
+    type: oneOf("object", "array", "string", "integer", "number", "boolean"),
+    description: text,
+    title: text,
+    format: text,
+    pattern: text,
+    default: anything,
+    example: anything,
+    externalDocs: anything,
+    enum: ["a list", isList],
+    nullable: flag,
+    required: names,
+    properties: ["a mapping from field names to schemas", isRecord],
+    additionalProperties: ["a schema, true or false", (value) => isRecord(value) || flag[1](value)],
+    items: schema,
+    uniqueItems: ["false; use x-kubernetes-list-type: set instead", (value) => value === false],
+    minProperties: count,
+    maxProperties: count,
+    minItems: count,
+    maxItems: count,
+    minLength: count,
+    maxLength: count,
+    minimum: number,
+    maximum: number,
+    multipleOf: number,
+    exclusiveMinimum: flag,
+    exclusiveMaximum: flag,
+    allOf: schemas,
+    anyOf: schemas,
+    oneOf: schemas,
+    not: schema,
+    "x-kubernetes-int-or-string": flag,
+    "x-kubernetes-preserve-unknown-fields": flag,
+    "x-kubernetes-embedded-resource": flag,
+    "x-kubernetes-list-type": oneOf("atomic", "set", "map"),
+    "x-kubernetes-list-map-keys": names,
+    "x-kubernetes-map-type": oneOf("atomic", "granular"),
+    "x-kubernetes-validations": rules,
+  }),
+);
+const forbidden = new Set(["$ref", "additionalItems", "definitions", "dependencies", "patternProperties"]);
+
+/** Refuses an `openAPIV3Schema` that has no clear meaning, so that later stages can trust its shape. */
+export function checkSchema(root: unknown, path: Path, report: SchemaReport): void {
+  checkNode(root, path, report, false);
+  if (isRecord(root) && (root.type ?? "object") !== "object") {
+    report.fail([...path, "type"], "must be object at the root");
+  }
+}
+
+/** `inBranch` holds under allOf, anyOf, oneOf and not, which only constrain what is declared outside. */
+function checkNode(node: unknown, path: Path, report: SchemaReport, inBranch: boolean): void {
+  if (node === null && inBranch) return;
+  if (!isRecord(node)) report.fail(path, "must be a schema, such as { type: string }");
+  checkKeywords(node, path, report);
+  if (!inBranch) checkType(node, path, report);
+  if (typeof node.pattern === "string") checkPattern(node.pattern, [...path, "pattern"], report);
+
+  for (const [name, child] of Object.entries(node.properties ?? {})) {
+    checkNode(child, [...path, "properties", name], report, inBranch);
+  }
+  for (const keyword of ["items", "additionalProperties", "not"]) {
+    const child = node[keyword];
+    if (isRecord(child)) checkNode(child, [...path, keyword], report, inBranch || keyword === "not");
+  }
+  for (const keyword of ["allOf", "anyOf", "oneOf"]) {
+    const branches = node[keyword];
+    if (isList(branches))
+      branches.forEach((child, i) => checkNode(child, [...path, keyword, i], report, true));
+  }
+}
+
+function checkKeywords(node: Node, path: Path, report: SchemaReport): void {
+  for (const [keyword, value] of Object.entries(node)) {
+    if (value === null || value === "") continue;
+    const expectation = keywords.get(keyword);
+    if (expectation) {
+      if (!expectation[1](value)) report.fail([...path, keyword], `must be ${expectation[0]}`);
+    } else if (forbidden.has(keyword)) {
+      report.fail([...path, keyword], "is not allowed in a CRD; write the schema out in place");
+    } else if (!keyword.startsWith("x-")) {
+      report.warn([...path, keyword], "is not a schema keyword, and is ignored");
+    }
+  }
+}
+
+function checkType(node: Node, path: Path, report: SchemaReport): void {
+  const { type } = node;
+  if (typeof type !== "string" || type === "") {
+    if (node["x-kubernetes-int-or-string"] || node["x-kubernetes-preserve-unknown-fields"]) return;
+    report.fail(path, "has no type; add one, or x-kubernetes-preserve-unknown-fields: true");
+  }
+  if (type !== "object" && Object.keys(node.properties ?? {}).length > 0) {
+    const mend = type === "array" ? "move them under items" : "make the type object, or remove them";
+    report.fail([...path, "properties"], `belongs to type object, but the type is ${type}; ${mend}`);
+  }
+  if (type === "array" && !node.items) report.fail(path, "is an array without items; add their schema");
+  if (type === "string" && isList(node.enum) && node.enum.some((value) => !isText(value ?? ""))) {
+    report.warn([...path, "enum"], "has a value that is not text and can never match; quote it");
+  }
+}
+
+const validPatterns = new Set<string>();
+
+function checkPattern(pattern: string, path: Path, report: SchemaReport): void {
+  if (validPatterns.has(pattern)) return;
+  try {
+    RE2JS.compile(pattern);
+  } catch (error) {
+    report.fail(path, `must be an RE2 expression (no lookaround or backreferences): ${reasonOf(error)}`);
+  }
+  validPatterns.add(pattern);
+}

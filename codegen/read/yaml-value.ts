@@ -1,0 +1,162 @@
+import { EVENT_ID, getScalarValue, SCALAR_STYLE, YAMLException } from "js-yaml";
+import type { AliasEvent, Event, MappingEvent, ScalarEvent, SequenceEvent } from "js-yaml";
+import { isList, isRecord, setOwn } from "../../src/base/json.js";
+import { inMegabytes, limits } from "./limits.js";
+import { plainScalar, taggedScalar } from "./yaml-scalar.js";
+
+type NodeEvent = AliasEvent | MappingEvent | ScalarEvent | SequenceEvent;
+
+/** Where each member of a mapping or list starts in the text. */
+export type Offsets = Map<unknown, Map<string, number>>;
+
+export interface BuildOptions {
+  /** What aliases may still add. It is shared by the documents of a file. */
+  readonly budget: { bytes: number };
+  /** Filled if given. */
+  readonly offsets?: Offsets;
+  readonly onRepeatedKey?: (key: string, offset: number, depth: number) => void;
+}
+
+interface Anchor {
+  readonly value: unknown;
+  readonly bytes: number;
+  readonly height: number;
+}
+
+const bytesPerNode = 8;
+
+/**
+ * Turns parser events into JSON values the way kubectl does. js-yaml's own constructor differs on scalars,
+ * unknown tags, repeated keys and the order of merges, and cannot bound what aliases expand to.
+ */
+export class ValueBuilder {
+  private position = 0;
+  private bytes = 0;
+  private deepest = 0;
+  private readonly anchors = new Map<string, Anchor>();
+
+  constructor(
+    private readonly text: string,
+    private readonly events: readonly Event[],
+    private readonly options: BuildOptions,
+  ) {}
+
+  /** Each document's value, and where it starts. */
+  documents(): { value: unknown; offset: number }[] {
+    const documents = [];
+    while (this.events[this.position++]?.type === EVENT_ID.DOCUMENT) {
+      for (let event = this.next(); event; event = this.next()) {
+        documents.push({ value: this.node(event, 0), offset: offsetOf(event) });
+      }
+    }
+    return documents;
+  }
+
+  /** The next member of the open collection, or undefined at its end. */
+  private next(): NodeEvent | undefined {
+    const event = this.events[this.position++];
+    return event?.type === EVENT_ID.POP || event?.type === EVENT_ID.DOCUMENT ? undefined : event;
+  }
+
+  private node(event: NodeEvent, depth: number): unknown {
+    if (event.type === EVENT_ID.ALIAS) return this.alias(event, depth);
+    const { bytes, deepest } = this;
+    this.bytes += bytesPerNode;
+    this.deepest = depth;
+
+    let value: unknown;
+    if (event.type === EVENT_ID.SCALAR) value = this.scalar(event);
+    else value = event.type === EVENT_ID.MAPPING ? this.mapping(depth) : this.list(depth);
+
+    if (event.anchorStart >= 0) {
+      const anchor = { value, bytes: this.bytes - bytes, height: this.deepest - depth };
+      this.anchors.set(this.text.slice(event.anchorStart, event.anchorEnd), anchor);
+    }
+    this.deepest = Math.max(this.deepest, deepest);
+    return value;
+  }
+
+  private alias(event: AliasEvent, depth: number): unknown {
+    const name = this.text.slice(event.anchorStart, event.anchorEnd);
+    const anchor = this.anchors.get(name);
+    if (!anchor) this.fail(event, `*${name} refers to no finished anchor; quote it if it is text`);
+    this.bytes += anchor.bytes;
+    this.options.budget.bytes -= anchor.bytes;
+    this.deepest = Math.max(this.deepest, depth + anchor.height);
+    if (this.options.budget.bytes < 0) {
+      this.fail(event, `aliases expand to more than the limit of ${inMegabytes(limits.aliasBytes)}`);
+    }
+    if (this.deepest > limits.nesting) this.fail(event, tooDeep);
+    return anchor.value;
+  }
+
+  private scalar(event: ScalarEvent): unknown {
+    const text = getScalarValue(this.text, event);
+    this.bytes += text.length;
+    let value;
+    if (event.tagStart >= 0) value = taggedScalar(this.text.slice(event.tagStart, event.tagEnd), text);
+    else value = event.style === SCALAR_STYLE.PLAIN ? plainScalar(text) : text;
+    if (typeof value === "number" && !Number.isFinite(value)) {
+      this.fail(event, `${text} is not a number that JSON can hold; quote it if it is text`);
+    }
+    return value;
+  }
+
+  private list(depth: number): unknown[] {
+    const list: unknown[] = [];
+    for (let event = this.next(); event; event = this.next()) {
+      this.record(list, list.length, event);
+      list.push(this.node(event, depth + 1));
+    }
+    return list;
+  }
+
+  private mapping(depth: number): Record<string, unknown> {
+    const mapping: Record<string, unknown> = {};
+    let merged: string[] = [];
+    for (let event = this.next(); event; event = this.next()) {
+      const key = this.node(event, depth + 1);
+      if (isRecord(key) || isList(key)) this.fail(event, "a key must be text, not a mapping or a list");
+      const value = this.node(this.next() ?? event, depth + 1);
+      if (key === "<<" && event.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN) {
+        merged = merged.concat(this.merge(mapping, value, event));
+        continue;
+      }
+      const name = String(key);
+      if (Object.hasOwn(mapping, name) && !merged.includes(name)) {
+        this.options.onRepeatedKey?.(name, offsetOf(event), depth);
+      }
+      this.record(mapping, name, event);
+      setOwn(mapping, name, value);
+    }
+    return mapping;
+  }
+
+  /** A merge overwrites the keys above it, and the first of several merged mappings wins. */
+  private merge(mapping: Record<string, unknown>, value: unknown, event: NodeEvent): string[] {
+    return (isList(value) ? value.toReversed() : [value]).flatMap((source) => {
+      if (!isRecord(source)) this.fail(event, "<< takes a mapping or a list of mappings");
+      for (const [name, member] of Object.entries(source)) setOwn(mapping, name, member);
+      return Object.keys(source);
+    });
+  }
+
+  private record(collection: unknown, key: string | number, event: NodeEvent): void {
+    const { offsets } = this.options;
+    if (!offsets || offsetOf(event) < 0) return;
+    const members = offsets.get(collection) ?? new Map<string, number>();
+    offsets.set(collection, members.set(String(key), offsetOf(event)));
+  }
+
+  private fail(event: NodeEvent, reason: string): never {
+    return YAMLException.throwAt(this.text, Math.max(0, offsetOf(event)), reason);
+  }
+}
+
+export const tooDeep = `nesting is deeper than the limit of ${limits.nesting} levels`;
+
+/** -1 for a scalar that has no text. */
+function offsetOf(event: NodeEvent): number {
+  if (event.type === EVENT_ID.ALIAS) return event.anchorStart;
+  return event.type === EVENT_ID.SCALAR ? event.valueStart : event.start;
+}
