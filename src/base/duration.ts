@@ -7,7 +7,7 @@ const term = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
 /** `what` names the option, for the error message. */
 export function milliseconds(duration: Duration, what: string): number {
   if (typeof duration === "number" && Number.isFinite(duration) && duration >= 0) return duration;
-  if (typeof duration === "string" && duration !== "" && duration.replace(term, "") === "") {
+  if (typeof duration === "string" && duration.length > 0 && duration.replace(term, "") === "") {
     let total = 0;
     for (const [, amount, unit] of duration.matchAll(term))
       total += Number(amount) * unitMilliseconds[unit!]!;
