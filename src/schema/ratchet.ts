@@ -1,0 +1,61 @@
+import { isList, isRecord, jsonEqual, own } from "../base/json.js";
+import { fieldSchema, itemIdentity, presentKeys } from "./nodes.js";
+import type { Path } from "./problem.js";
+import type { Schema } from "./schema.js";
+
+/** A part of the new object, and the part of the old one that it replaces. */
+export interface Change {
+  readonly schema: Schema;
+  readonly value: unknown;
+  readonly old: unknown;
+}
+
+/**
+ * Whether an update leaves the value at `path` as it was, in which case the server lets it stay invalid.
+ * Where the path has no counterpart in the old object, its nearest ancestor that has one decides.
+ */
+export function isUntouched(change: Change, path: Path): boolean {
+  let nearest = change;
+  for (const step of path) {
+    const next = descend(nearest, step);
+    if (!next) break;
+    nearest = next;
+  }
+  return isSame(nearest);
+}
+
+/** The old item that `item` replaces. Only the items of map lists can be followed through an update. */
+export function previousItem(list: Schema, item: unknown, oldList: unknown): unknown {
+  if (list.listType !== "map" || !isList(oldList)) return undefined;
+  const identity = itemIdentity(list, item);
+  return oldList.find((candidate) => itemIdentity(list, candidate) === identity);
+}
+
+function descend({ schema, value, old }: Change, step: string | number): Change | undefined {
+  if (isList(value) && typeof step === "number") {
+    const previous = previousItem(schema, value[step], old);
+    return schema.items && previous ? { schema: schema.items, value: value[step], old: previous } : undefined;
+  }
+  if (!isRecord(value) || !isRecord(old)) return undefined;
+  const key = String(step);
+  const field = fieldSchema(schema, key);
+  if (!field || own(value, key) === undefined || own(old, key) === undefined) return undefined;
+  return { schema: field, value: value[key], old: old[key] };
+}
+
+/** The server never counts a field that has no schema as unchanged, nor therefore anything around it. */
+function isSame(change: Change): boolean {
+  const { schema, value, old } = change;
+  const isSameAt = (step: string | number): boolean => {
+    const child = descend(change, step);
+    return child !== undefined && isSame(child);
+  };
+  if (isRecord(value) && isRecord(old)) {
+    const keys = presentKeys(value);
+    return keys.length === presentKeys(old).length && keys.every(isSameAt);
+  }
+  if (schema.listType === "map" && isList(value) && isList(old)) {
+    return value.length === old.length && value.every((_, position) => isSameAt(position));
+  }
+  return jsonEqual(value, old);
+}

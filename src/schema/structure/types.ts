@@ -1,0 +1,41 @@
+import { isList } from "../../base/json.js";
+import type { Schema } from "../schema.js";
+
+const typeNames = {
+  object: "an object",
+  array: "a list",
+  string: "a string",
+  integer: "an integer",
+  number: "a number",
+  boolean: "a boolean",
+};
+
+export function isInt64(value: unknown): value is number {
+  return Number.isInteger(value) && Math.abs(value as number) < 2 ** 63;
+}
+
+function describeType(value: unknown): string {
+  if (value === null || value === undefined) return "null";
+  if (isList(value)) return "a list";
+  if (typeof value === "object")
+    return value instanceof Date ? "a Date" : value instanceof Uint8Array ? "a Uint8Array" : "an object";
+  if (typeof value !== "number") return `a ${typeof value}`;
+  if (!Number.isFinite(value)) return "NaN or Infinity";
+  if (!Number.isInteger(value)) return "a fraction";
+  return isInt64(value) ? "a number" : "a number beyond 64 bits";
+}
+
+function mend(schema: Schema, value: unknown): string {
+  if (schema.type === "string" && (typeof value === "number" || typeof value === "boolean"))
+    return ": put it in quotes";
+  if (schema.type === "string" && value instanceof Date) return ": use toISOString()";
+  if (schema.type === "string" && value instanceof Uint8Array) return ": encode it as base64";
+  const wantsBare = schema.type === "boolean" ? /^(true|false)$/ : /^-?[\d.]+$/;
+  const isScalar = schema.type === "boolean" || schema.type === "integer" || schema.type === "number";
+  return isScalar && typeof value === "string" && wantsBare.test(value) ? ": remove the quotes" : "";
+}
+
+export function wrongTypeMessage(schema: Schema, value: unknown): string {
+  const expected = schema.intOrString || !schema.type ? "an integer or a string" : typeNames[schema.type];
+  return `must be ${expected}, not ${describeType(value)}${mend(schema, value)}`;
+}

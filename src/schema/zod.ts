@@ -1,0 +1,27 @@
+import type { ZodType } from "zod";
+import { withDefaults } from "./defaults.js";
+import type { Descriptor } from "./kind.js";
+import { zod } from "./libraries.js";
+import { validateObject } from "./validate.js";
+
+const built = new WeakMap<Descriptor, ZodType>();
+
+/**
+ * A kind as a zod schema. It passes exactly what `validateObject` passes, and gives the object with its
+ * defaults, as the type of a stored object promises. Each issue has the broken keyword in `params.rule`.
+ */
+export function zodSchema<T = unknown>(descriptor: Descriptor): ZodType<T> {
+  let schema = built.get(descriptor);
+  if (!schema) {
+    schema = zod()
+      .unknown()
+      .superRefine((value, context) => {
+        for (const { path, rule, message } of validateObject(descriptor, value)) {
+          context.addIssue({ code: "custom", path: [...path], message, params: { rule } });
+        }
+      })
+      .overwrite((value) => (descriptor.builtIn ? value : withDefaults(descriptor.schema, value)));
+    built.set(descriptor, schema);
+  }
+  return schema as ZodType<T>;
+}
