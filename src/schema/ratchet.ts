@@ -24,16 +24,16 @@ export function isUntouched(change: Change, path: Path): boolean {
   return isSame(nearest);
 }
 
-/** The old item that `item` replaces. Only the items of map lists can be followed through an update. */
-export function previousItem(list: Schema, item: unknown, oldList: unknown): unknown {
-  if (list.listType !== "map" || !isList(oldList)) return undefined;
-  const identity = itemIdentity(list, item);
-  return oldList.find((candidate) => itemIdentity(list, candidate) === identity);
+/** Makes a search for the old item that a new one replaces. Only the items of map lists can be followed. */
+export function previousItems(list: Schema, oldList: unknown): (item: unknown) => unknown {
+  if (list.listType !== "map" || !isList(oldList)) return () => undefined;
+  const byIdentity = new Map(oldList.map((item) => [itemIdentity(list, item), item] as const).reverse());
+  return (item) => byIdentity.get(itemIdentity(list, item));
 }
 
 function descend({ schema, value, old }: Change, step: string | number): Change | undefined {
   if (isList(value) && typeof step === "number") {
-    const previous = previousItem(schema, value[step], old);
+    const previous = previousItems(schema, old)(value[step]);
     return schema.items && previous ? { schema: schema.items, value: value[step], old: previous } : undefined;
   }
   if (!isRecord(value) || !isRecord(old)) return undefined;
@@ -44,18 +44,18 @@ function descend({ schema, value, old }: Change, step: string | number): Change 
 }
 
 /** The server never counts a field that has no schema as unchanged, nor therefore anything around it. */
-function isSame(change: Change): boolean {
+function isSame(change: Change | undefined): boolean {
+  if (!change) return false;
   const { schema, value, old } = change;
-  const isSameAt = (step: string | number): boolean => {
-    const child = descend(change, step);
-    return child !== undefined && isSame(child);
-  };
   if (isRecord(value) && isRecord(old)) {
     const keys = presentKeys(value);
-    return keys.length === presentKeys(old).length && keys.every(isSameAt);
+    return keys.length === presentKeys(old).length && keys.every((key) => isSame(descend(change, key)));
   }
   if (schema.listType === "map" && isList(value) && isList(old)) {
-    return value.length === old.length && value.every((_, position) => isSameAt(position));
+    const previous = previousItems(schema, old);
+    const isKept = (item: unknown): boolean =>
+      isSame({ schema: schema.items ?? {}, value: item, old: previous(item) });
+    return value.length === old.length && value.every(isKept);
   }
   return jsonEqual(value, old);
 }

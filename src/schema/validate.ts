@@ -1,5 +1,6 @@
 import { isRecord, jsonEqual } from "../base/json.js";
 import { asDecodedByGo } from "./built-in.js";
+import { ruleProblems, statusRuleProblems } from "./cel/index.js";
 import { withDefaults } from "./defaults.js";
 import type { Descriptor } from "./kind.js";
 import { embeddedProblems } from "./metadata/embedded.js";
@@ -76,7 +77,7 @@ function mainWriteProblems(schema: Schema, object: Fields, stored: Fields | unde
     ...embeddedProblems(schema, value, []).filter(({ path }) => !schema.embedded || path[0] !== "metadata"),
     ...newDuplicates(duplicateItems(schema, value, []), schema, old),
   ];
-  return problems;
+  return problems.some(stopsRules) ? problems : [...problems, ...ruleProblems(schema, value, old)];
 }
 
 /** Runs before every status write of an operator, so it looks at nothing else unless a CEL rule does. */
@@ -99,7 +100,14 @@ function statusWriteProblems(schema: Schema, object: Fields, stored: Fields | un
       ...newDuplicates(duplicateItems(statusSchema, status, path), schema, stored),
     );
   }
-  return problems;
+  return problems.some(stopsRules)
+    ? problems
+    : [...problems, ...statusRuleProblems(schema, object, stored, status)];
+}
+
+/** CEL rules count on types, required fields and bounds, so the server runs none once one of those is broken. */
+function stopsRules({ rule }: Problem): boolean {
+  return /^(type|required|enum|format|max[A-Z]\w+)$/.test(rule);
 }
 
 /** Ratcheting: an update is not blamed for what was already wrong and stays as it was. */

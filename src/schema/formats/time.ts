@@ -25,7 +25,8 @@ const units: readonly (readonly [go: RegExp | undefined, words: RegExp, nanoseco
   [undefined, /^(wk?$|week)/, 604_800n * second],
 ];
 
-function parseGoDuration(text: string): bigint | undefined {
+/** Nanoseconds, from text such as `1h30m` or `-1.5s`. */
+export function parseGoDuration(text: string): bigint | undefined {
   const unsigned = text.replace(/^[+-]/, "");
   if (unsigned === "0") return 0n;
   let total = 0n;

@@ -44,7 +44,7 @@ function* enumChecks({ enum: allowed }: Schema): Iterable<Check> {
 function* stringChecks(schema: Schema): Iterable<Check> {
   const { pattern } = schema;
   const format = checkedFormat(schema.format);
-  if (format && !schema.intOrString) {
+  if (format) {
     yield check(
       "format",
       `must be ${format.expected}`,

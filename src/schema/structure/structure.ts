@@ -59,7 +59,7 @@ function zodType(schema: Schema): ZodType {
       return z.number(params);
     case "boolean":
       return z.boolean(params);
-    case undefined:
+    default:
       return z.unknown();
   }
 }

@@ -23,8 +23,7 @@ export function unknownFields(schema: Schema, value: unknown, at: Path, isResour
     } else if (isRecord(value)) {
       for (const key in value) {
         if (value[key] === undefined || (resource && resourceFields.has(key))) continue;
-        const field =
-          fieldSchema(node, key) ?? (node.additionalProperties === undefined ? undefined : nothingKnown);
+        const field = fieldSchema(node, key) ?? (node.additionalProperties ? nothingKnown : undefined);
         path.push(key);
         if (field) visit(field, value[key]);
         else if (!keepsUnknown) problems.push(unknownField(node, key, [...path]));

@@ -1,0 +1,63 @@
+import type { CelResult } from "@bufbuild/cel";
+import { cel } from "../libraries.js";
+import type { Path } from "../problem.js";
+import type { CelRule, Schema } from "../schema.js";
+import { sharedReason } from "./errors.js";
+import { optional } from "./opaque.js";
+import { compile, type Program, type Variables } from "./program.js";
+import { toCelValue } from "./values.js";
+
+export interface Violation {
+  /** From the value that the rule is on. */
+  readonly path: Path;
+  readonly message: string;
+  /** Whether the server lets it pass in an update that leaves the value as it was. */
+  readonly ratchets: boolean;
+}
+
+/** Undefined if the rule holds, does not apply, or cannot be judged here. `old` is undefined if there is none. */
+export function evaluateRule(
+  rule: CelRule,
+  schema: Schema,
+  value: unknown,
+  old: unknown,
+): Violation | undefined {
+  const program = compile(rule.rule);
+  if (!program || (program.usesOldSelf && old === undefined && !rule.optionalOldSelf)) return undefined;
+
+  const run = (expression: Program, optionalOldSelf = false): CelResult => {
+    try {
+      const oldSelf = expression.usesOldSelf && old !== undefined ? toCelValue(schema, old) : undefined;
+      const variables = {
+        self: toCelValue(schema, value),
+        oldSelf: optionalOldSelf ? optional(oldSelf) : oldSelf,
+      };
+      return expression.run(variables as Variables);
+    } catch (error) {
+      return cel().celError(error);
+    }
+  };
+
+  const result = run(program, rule.optionalOldSelf);
+  const fixedMessage =
+    rule.message?.trim() || `must satisfy the rule ${rule.rule.trim().replace(/\s*\n\s*/g, " ")}`;
+  if (cel().isCelError(result)) {
+    const reason = sharedReason(result);
+    return reason
+      ? { path: [], message: `${fixedMessage} (the rule fails because ${reason})`, ratchets: false }
+      : undefined;
+  }
+  if (result !== false) return undefined;
+
+  const messageProgram = rule.messageExpression ? compile(rule.messageExpression) : undefined;
+  const computed = messageProgram && run(messageProgram);
+  const message =
+    typeof computed === "string" && /^[^\n]{1,5120}$/.test(computed.trim()) ? computed.trim() : fixedMessage;
+  return { path: parseFieldPath(rule.fieldPath ?? ""), message, ratchets: !program.usesOldSelf };
+}
+
+/** `.a['b.c']` */
+function parseFieldPath(fieldPath: string): Path {
+  const steps = fieldPath.matchAll(/\.([^.[]+)|\['((?:\\.|[^\\'])*)'\]/g);
+  return [...steps].map(([, plain, quoted]) => plain ?? quoted!.replace(/\\(.)/g, "$1"));
+}

@@ -1,0 +1,2 @@
+export type { SchemaChange } from "./change.js";
+export { compareSchemas } from "./compare-schemas.js";
