@@ -23,7 +23,9 @@ export interface Crd {
 export interface CrdVersion {
   readonly name: string;
   readonly served: boolean;
-  /** New objects are stored in it, or `status.storedVersions` says that some still are. */
+  /** New objects are stored in it. */
+  readonly storage: boolean;
+  /** It is the storage version, or `status.storedVersions` says that it has been. */
   readonly stored: boolean;
   readonly definition: KindDefinition;
   readonly document: Document;
@@ -106,9 +108,9 @@ function readVersion(
     ...(fields.at([...path, "deprecated"]) === true && { deprecated }),
     schema: fromOpenApi(schema),
   };
-  const stored =
-    fields.at([...path, "storage"]) === true || fields.list(["status", "storedVersions"]).includes(name);
-  return { name, served, stored, definition, document: fields.document, path, schemaPath };
+  const storage = fields.at([...path, "storage"]) === true;
+  const stored = storage || fields.list(["status", "storedVersions"]).includes(name);
+  return { name, served, storage, stored, definition, document: fields.document, path, schemaPath };
 }
 
 /** Reads the fields of a document, and blames the right line for a bad one. */

@@ -31,6 +31,11 @@ export function isUrl(source: string): boolean {
   return /^https?:\/\//i.test(source);
 }
 
+export function requireOnePipe(sources: readonly string[]): void {
+  if (sources.filter((source) => source === "-").length < 2) return;
+  throw new InputError({ file: "<stdin>" }, "can be read only once; put one of the two inputs in a file");
+}
+
 export function hasDataExtension(name: string): boolean {
   return /\.(ya?ml|json)$/i.test(name);
 }
@@ -40,7 +45,7 @@ export async function readSource(source: string): Promise<SourceFile[]> {
   const name = source === "-" ? "<stdin>" : withoutCredentials(source);
   try {
     const type = sourceType(source);
-    if (type === "path") return await readPath(source);
+    if (type === "path") return (await listFiles(source)).map((file) => readFile(file, file !== source));
     const chunks = type === "url" ? await download(source) : openStream(source);
     return [{ name, text: decode(await collect(chunks, name), name), found: false }];
   } catch (error) {
@@ -60,12 +65,11 @@ export function withoutCredentials(source: string): string {
   return `${url.origin}${url.pathname}`;
 }
 
-async function readPath(source: string): Promise<SourceFile[]> {
+/** The files that a file name, a folder or a glob stands for. */
+export async function listFiles(source: string): Promise<string[]> {
   const isGlob = !existsSync(source) && /[*?[{]/.test(source);
-  if (!isGlob && !statSync(source).isDirectory()) return [readFile(source, false)];
   const seen = new Set<string>();
-  const roots = isGlob ? await expand(source) : [source];
-  return roots.flatMap((root) => filesUnder(root, seen)).map((name) => readFile(name, true));
+  return (isGlob ? await expand(source) : [source]).flatMap((root) => filesUnder(root, seen));
 }
 
 function readFile(name: string, found: boolean): SourceFile {
@@ -77,10 +81,11 @@ function readFile(name: string, found: boolean): SourceFile {
 
 /** Follows symbolic links, and meets each real file and folder once. */
 function filesUnder(path: string, seen: Set<string>): string[] {
-  const real = realpathSync(path);
+  const isFolder = statSync(path).isDirectory();
+  const real = realpathSync.native(path);
   if (seen.has(real)) return [];
   seen.add(real);
-  if (!statSync(path).isDirectory()) return [path];
+  if (!isFolder) return [path];
   return readdirSync(path)
     .filter((name) => !name.startsWith(".") && name !== "node_modules" && name !== lockFileName)
     .sort()

@@ -1,7 +1,6 @@
-import { RE2JS } from "re2js";
 import { isList, isRecord } from "../../src/base/json.js";
+import { compilePattern } from "../../src/schema/pattern.js";
 import type { Path } from "../../src/schema/problem.js";
-import { reasonOf } from "../input-error.js";
 
 export interface SchemaReport {
   fail(path: Path, message: string): never;
@@ -94,7 +93,9 @@ function checkNode(node: unknown, path: Path, report: SchemaReport, inBranch: bo
   if (!isRecord(node)) report.fail(path, "must be a schema, such as { type: string }");
   checkKeywords(node, path, report);
   if (!inBranch) checkType(node, path, report);
-  if (typeof node.pattern === "string") checkPattern(node.pattern, [...path, "pattern"], report);
+  if (typeof node.pattern === "string" && !compilePattern(node.pattern)) {
+    report.fail([...path, "pattern"], "must be a valid RE2 expression, with no lookaround or backreference");
+  }
 
   for (const [name, child] of Object.entries(node.properties ?? {})) {
     checkNode(child, [...path, "properties", name], report, inBranch);
@@ -138,16 +139,4 @@ function checkType(node: Node, path: Path, report: SchemaReport): void {
   if (type === "string" && isList(node.enum) && node.enum.some((value) => !isText(value ?? ""))) {
     report.warn([...path, "enum"], "has a value that is not text and can never match; quote it");
   }
-}
-
-const validPatterns = new Set<string>();
-
-function checkPattern(pattern: string, path: Path, report: SchemaReport): void {
-  if (validPatterns.has(pattern)) return;
-  try {
-    RE2JS.compile(pattern);
-  } catch (error) {
-    report.fail(path, `must be an RE2 expression (no lookaround or backreferences): ${reasonOf(error)}`);
-  }
-  validPatterns.add(pattern);
 }
