@@ -1,0 +1,53 @@
+import { isRecord } from "../base/json.js";
+import type { Descriptor } from "../schema/kind.js";
+import type { Stored } from "../schema/object.js";
+import { resourcePath } from "./paths.js";
+import type { Transport } from "./transport.js";
+
+export interface Selection {
+  /** Default: all namespaces. */
+  readonly namespace?: string | undefined;
+  readonly labelSelector?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+interface Page {
+  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
+  readonly items: unknown[] | null;
+}
+
+const pageSize = 500;
+
+/** Reads one consistent snapshot a page at a time, and returns its resourceVersion. */
+export async function listPages(
+  transport: Transport,
+  descriptor: Descriptor,
+  selection: Selection,
+  onPage: (objects: Stored[]) => void,
+): Promise<string> {
+  const path = resourcePath(descriptor, { namespace: selection.namespace });
+  for (let token: string | undefined; ;) {
+    const query = { ...selectors(selection), limit: pageSize, continue: token };
+    const page = await transport.request<Page>({ method: "GET", path, query, signal: selection.signal });
+    onPage((page.items ?? []).filter(isStored).map((object) => withKind(descriptor, object)));
+    token = page.metadata.continue;
+    if (!token) return page.metadata.resourceVersion;
+  }
+}
+
+export function selectors({ labelSelector, fieldSelector }: Selection): Record<string, string | undefined> {
+  return { labelSelector: labelSelector || undefined, fieldSelector: fieldSelector || undefined };
+}
+
+export function isStored(value: unknown): value is Stored {
+  return isRecord(value) && isRecord(value.metadata) && typeof value.metadata.name === "string";
+}
+
+/** Sets apiVersion and kind on a freshly parsed object: the items of built-in lists come without them. */
+export function withKind({ apiVersion, kind }: Descriptor, object: Stored): Stored {
+  const writable: { apiVersion: string; kind: string } = object;
+  writable.apiVersion = apiVersion;
+  writable.kind = kind;
+  return object;
+}

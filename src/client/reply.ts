@@ -1,0 +1,28 @@
+import type { IncomingHttpHeaders } from "node:http";
+
+/** Undefined if the text is not JSON. The parser's own error would quote the text, which may be secret. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The texts of a reply's `Warning` headers. */
+export function warningsOf({ warning }: IncomingHttpHeaders): string[] {
+  if (warning === undefined) return [];
+  // Node joins repeated headers with commas, and reads their bytes as Latin-1.
+  const joined = Buffer.from(warning, "latin1").toString();
+  return [...joined.matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)].map(([, text]) =>
+    text!.replace(/\\(.)/g, "$1"),
+  );
+}
+
+/** How many milliseconds the server asks us to wait before trying again, if it does. */
+export function retryAfter(code: number, headers: IncomingHttpHeaders): number | undefined {
+  const header = headers["retry-after"];
+  if (header === undefined || (code !== 429 && code < 500)) return undefined;
+  const delay = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return Number.isNaN(delay) ? undefined : Math.max(delay, 0);
+}

@@ -1,0 +1,123 @@
+import type { Descriptor } from "../schema/kind.js";
+import type { Stored } from "../schema/object.js";
+import { onAbort } from "./abort.js";
+import { ApiError, ConnectionError } from "./errors.js";
+import { listWatch, type ListWatchSink, type WatchEventType } from "./list-watch.js";
+import type { Selection } from "./list.js";
+import type { Transport } from "./transport.js";
+
+export interface WatchEvent<T> {
+  readonly type: WatchEventType;
+  readonly object: T;
+}
+
+/** With this many events unread, the watch stops, and catches up from a new list once they are read. */
+const mostUnread = 10_000;
+
+/** The selected objects as ADDED, then every change to them. Gaps are closed by comparing with a new list. */
+export async function* watchEvents(
+  transport: Transport,
+  descriptor: Descriptor,
+  selection: Selection,
+  onError: (error: Error) => void = throwUnlessOutage,
+): AsyncGenerator<WatchEvent<Stored>, void> {
+  const known = new Map<string, Stored>();
+  const ended = (): boolean => selection.signal?.aborted === true || transport.closed;
+  while (!ended()) {
+    const stop = new AbortController();
+    const stopListening = onAbort(selection.signal, () => stop.abort());
+    const inbox = new Inbox(known, onError, stop);
+    void listWatch(transport, descriptor, { ...selection, signal: stop.signal }, inbox).then(() =>
+      stop.abort(),
+    );
+    try {
+      for (let events; (events = await inbox.take()).length > 0;) {
+        for (const event of events) {
+          if (ended()) return;
+          yield event;
+        }
+      }
+    } finally {
+      stopListening();
+      stop.abort();
+    }
+  }
+}
+
+function throwUnlessOutage(error: Error): void {
+  if (
+    error instanceof ApiError
+      ? [400, 401, 403, 404].includes(error.code)
+      : !(error instanceof ConnectionError)
+  ) {
+    throw error;
+  }
+}
+
+class Inbox implements ListWatchSink {
+  /** By uid, as the reader will know them once it has read everything. */
+  readonly #known: Map<string, Stored>;
+  readonly #onError: (error: Error) => void;
+  readonly #stop: AbortController;
+  #unread: WatchEvent<Stored>[] = [];
+  #snapshot = new Map<string, Stored>();
+  #failure: { readonly error: unknown } | undefined;
+  #wake = (): void => {};
+
+  constructor(known: Map<string, Stored>, onError: (error: Error) => void, stop: AbortController) {
+    this.#known = known;
+    this.#onError = onError;
+    this.#stop = stop;
+    onAbort(stop.signal, () => this.#wake());
+  }
+
+  /** Waits for events. Empty once the watch has stopped and all are read. */
+  async take(): Promise<WatchEvent<Stored>[]> {
+    if (this.#unread.length === 0 && !this.#stop.signal.aborted) {
+      await new Promise<void>((resolve) => (this.#wake = resolve));
+    }
+    if (this.#unread.length === 0 && this.#failure) throw this.#failure.error;
+    return this.#unread.splice(0);
+  }
+
+  listStarted(): void {
+    this.#snapshot = new Map();
+  }
+
+  listed(objects: Stored[]): void {
+    for (const object of objects) this.#snapshot.set(object.metadata.uid, object);
+  }
+
+  // Deletions go first, so that an object which was replaced by a namesake leaves before that one arrives.
+  listEnded(): void {
+    for (const [uid, object] of this.#known) if (!this.#snapshot.has(uid)) this.#deliver("DELETED", object);
+    for (const [uid, object] of this.#snapshot) {
+      const version = this.#known.get(uid)?.metadata.resourceVersion;
+      if (version !== object.metadata.resourceVersion) this.#deliver(version ? "MODIFIED" : "ADDED", object);
+    }
+    this.#snapshot.clear();
+  }
+
+  event(type: WatchEventType, object: Stored): void {
+    this.#deliver(type, object);
+    if (this.#unread.length >= mostUnread) this.#stop.abort();
+  }
+
+  watching(): void {}
+
+  failed(error: Error): void {
+    try {
+      this.#onError(error);
+    } catch (thrown) {
+      this.#failure = { error: thrown };
+      this.#stop.abort();
+    }
+  }
+
+  #deliver(type: WatchEventType, object: Stored): void {
+    if (type === "DELETED") this.#known.delete(object.metadata.uid);
+    else this.#known.set(object.metadata.uid, object);
+    this.#unread.push({ type, object });
+    this.#wake();
+  }
+}

@@ -1,0 +1,71 @@
+import { isRecord, type JsonObject } from "../base/json.js";
+import type { Descriptor } from "../schema/kind.js";
+import type { Ref, Stored } from "../schema/object.js";
+import { pause } from "./abort.js";
+import { ConflictError, ignoreNotFound, NotFoundError } from "./errors.js";
+import { withKind } from "./list.js";
+import { resourcePath } from "./paths.js";
+import type { Transport } from "./transport.js";
+
+export interface UpdateOptions {
+  readonly subresource?: "status" | undefined;
+  readonly fieldManager: string;
+  readonly signal?: AbortSignal | undefined;
+}
+
+const mostAttempts = 20;
+const immediateAttempts = 2;
+/** Writers that collide again and again spread out, by up to this many milliseconds more each time. */
+const jitterStep = 20;
+
+/** Undefined if there is no such object. */
+export async function getObject(
+  transport: Transport,
+  descriptor: Descriptor,
+  { namespace, name }: Ref,
+  signal?: AbortSignal,
+): Promise<Stored | undefined> {
+  const path = resourcePath(descriptor, { namespace, name });
+  const object = await transport.request<Stored>({ method: "GET", path, signal }).catch(ignoreNotFound);
+  return object && withKind(descriptor, object);
+}
+
+/**
+ * The one way to change an object. `change` turns the latest object into a merge patch, or into undefined
+ * if nothing needs sending, and is asked again whenever someone else wrote first. So a patch only ever
+ * lands on the very version that it was computed from.
+ *
+ * Resolves to the object as it now is, or to undefined if it is gone or has been replaced by a namesake.
+ */
+export async function updateObject(
+  transport: Transport,
+  descriptor: Descriptor,
+  latest: Stored,
+  change: (latest: Stored) => JsonObject | undefined,
+  { subresource, fieldManager, signal }: UpdateOptions,
+): Promise<Stored | undefined> {
+  const { namespace, name, uid } = latest.metadata;
+  const path = resourcePath(descriptor, { namespace, name, subresource });
+  const query = { fieldManager, fieldValidation: "Strict" };
+
+  for (let attempt = 1; ; attempt++) {
+    const patch = change(latest);
+    if (patch === undefined) return latest;
+    const { resourceVersion } = latest.metadata;
+    const body = { ...patch, metadata: { ...(isRecord(patch.metadata) && patch.metadata), resourceVersion } };
+    try {
+      return withKind(
+        descriptor,
+        await transport.request<Stored>({ method: "PATCH", path, query, body, signal }),
+      );
+    } catch (error) {
+      // A missing subresource, and a webhook's refusal, can look just like a missing object.
+      if (!(error instanceof ConflictError || error instanceof NotFoundError)) throw error;
+      if (attempt > immediateAttempts) await pause(Math.random() * jitterStep * attempt, signal);
+      const current = await getObject(transport, descriptor, latest.metadata, signal);
+      if (current === undefined || current.metadata.uid !== uid) return undefined;
+      if (error instanceof NotFoundError || attempt === mostAttempts) throw error;
+      latest = current;
+    }
+  }
+}
