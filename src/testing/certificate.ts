@@ -1,0 +1,51 @@
+import { generateKeyPairSync, randomBytes, sign, X509Certificate } from "node:crypto";
+
+export interface KeyPair {
+  readonly cert: string;
+  readonly key: string;
+}
+
+// Node can sign, but cannot build a certificate. These few DER values spare every user an X.509 library.
+function der(tag: number, ...parts: Buffer[]): Buffer {
+  const body = Buffer.concat(parts);
+  const { length } = body;
+  const size =
+    length < 0x80 ? [length] : length < 0x100 ? [0x81, length] : [0x82, length >> 8, length & 0xff];
+  return Buffer.concat([Buffer.from([tag, ...size]), body]);
+}
+const sequence = (...parts: Buffer[]): Buffer => der(0x30, ...parts);
+const identifier = (hex: string): Buffer => der(0x06, Buffer.from(hex, "hex"));
+const extension = (id: Buffer, value: Buffer): Buffer => sequence(id, der(0x04, value));
+const utcTime = (time: number): Buffer =>
+  der(0x17, Buffer.from(`${new Date(time).toISOString().replace(/\D/g, "").slice(2, 14)}Z`));
+
+const ecdsaWithSha256 = identifier("2a8648ce3d040302");
+const commonName = identifier("550403");
+const subjectAltName = identifier("551d11");
+const basicConstraints = identifier("551d13");
+const day = 86_400_000;
+
+/** A certificate for 127.0.0.1 and localhost that is its own authority, valid for a year. */
+export function loopbackCertificate(name: string): KeyPair {
+  const { publicKey, privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const subject = sequence(der(0x31, sequence(commonName, der(0x0c, Buffer.from(name)))));
+  const version3 = der(0xa0, der(0x02, Buffer.from([2])));
+  const serialNumber = der(0x02, Buffer.from([1]), randomBytes(8));
+  const hosts = sequence(der(0x82, Buffer.from("localhost")), der(0x87, Buffer.from([127, 0, 0, 1])));
+  const isAuthority = sequence(der(0x01, Buffer.from([0xff])));
+  const content = sequence(
+    version3,
+    serialNumber,
+    sequence(ecdsaWithSha256),
+    subject,
+    sequence(utcTime(Date.now() - day), utcTime(Date.now() + 365 * day)),
+    subject,
+    publicKey.export({ type: "spki", format: "der" }),
+    der(0xa3, sequence(extension(subjectAltName, hosts), extension(basicConstraints, isAuthority))),
+  );
+  const signature = der(0x03, Buffer.from([0]), sign("sha256", content, privateKey));
+  return {
+    cert: new X509Certificate(sequence(content, sequence(ecdsaWithSha256), signature)).toString(),
+    key: privateKey.export({ type: "sec1", format: "pem" }).toString(),
+  };
+}

@@ -1,0 +1,84 @@
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Client } from "../../client/client.js";
+import type { Ref } from "../../schema/object.js";
+import { tetheredDirectory } from "../tether.js";
+import { kubeConfigFor } from "./accounts.js";
+import { findBinaries } from "./binaries.js";
+import { installCrds, type CrdSource } from "./crds.js";
+import { Servers } from "./servers.js";
+
+export interface ControlPlaneOptions {
+  /** CRDs to install before it is handed over. Default: none. */
+  readonly crds?: CrdSource | readonly CrdSource[] | undefined;
+  /**
+   * Such as `"1.30"` or `"1.34.3"`. Default: CRDKIT_KUBERNETES_VERSION; without that, whatever is in
+   * KUBEBUILDER_ASSETS or on PATH, or else 1.34.
+   */
+  readonly version?: string | undefined;
+  /**
+   * Delete the dependents of deleted owners and the contents of deleted namespaces. The collector takes up to
+   * 40 s to notice a CRD that is installed later, so give yours in `crds`. Default: false.
+   */
+  readonly garbageCollection?: boolean | undefined;
+}
+
+/** A real etcd and kube-apiserver on loopback. It has no nodes, so Pods are stored but never run. */
+export interface ControlPlane {
+  /** The Kubernetes version, such as `1.34.3`. */
+  readonly version: string;
+  /** The path of an administrator's kubeconfig file. */
+  readonly kubeConfig: string;
+  /** An administrator's client. */
+  readonly client: Client;
+  /** Creates or updates CRDs, and resolves once they are served. */
+  installCrds(crds: CrdSource | readonly CrdSource[]): Promise<void>;
+  /** Kills the API server, awaits `whileDown`, and resolves once a new one is ready on the same port and data. */
+  restartApiServer(whileDown?: () => unknown): Promise<void>;
+  /** The path of a kubeconfig for this ServiceAccount, which is created if need be. It has only the rights you bind. */
+  kubeConfigFor(serviceAccount: Ref): Promise<string>;
+  /** Ends the servers and deletes their data. The same happens when this process ends, however it ends. */
+  stop(): Promise<void>;
+}
+
+/**
+ * Starts a control plane for tests. Its programs come from KUBEBUILDER_ASSETS or PATH, or else are installed
+ * once into the user's cache, from conda-forge or from the controller-tools envtest release.
+ *
+ * @throws ControlPlaneUnavailableError if they cannot be had.
+ */
+export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
+  const binaries = await findBinaries(options);
+  const directory = await tetheredDirectory(join(tmpdir(), "crdkit-control-plane-"));
+  const servers = new Servers(binaries, directory.path);
+  const { kubeConfig } = servers;
+  const client = new Client({ kubeConfig });
+  let stopping: Promise<void> | undefined;
+
+  const plane: ControlPlane = {
+    version: binaries.version,
+    kubeConfig,
+    client,
+    installCrds: (crds) => installCrds(client, crds),
+    kubeConfigFor: (serviceAccount) => kubeConfigFor(kubeConfig, serviceAccount),
+    async restartApiServer(whileDown) {
+      await servers.stopApiServer();
+      try {
+        await whileDown?.();
+      } finally {
+        if (stopping === undefined) await servers.startApiServer();
+      }
+    },
+    stop: () => (stopping ??= Promise.all([client.close(), servers.stop()]).then(() => directory.remove())),
+  };
+
+  try {
+    await servers.start();
+    await plane.installCrds(options.crds ?? []);
+    servers.startControllers();
+    return plane;
+  } catch (error) {
+    await plane.stop();
+    throw error;
+  }
+}
