@@ -5,3 +5,7 @@ export {
   type ControlPlaneOptions,
 } from "./control-plane/control-plane.js";
 export type { CrdSource } from "./control-plane/crds.js";
+export { startFaultProxy, type FaultProxy } from "./proxy/fault-proxy.js";
+export type { Fault, FaultHook, FaultRule } from "./proxy/faults.js";
+export type { ProxiedRequest, RequestFilter } from "./proxy/requests.js";
+export type { Watches } from "./proxy/watches.js";

@@ -62,7 +62,7 @@ export class Http1Connection implements Connection {
     request.on("close", finish);
     if (body !== undefined) request.setHeader("content-length", Buffer.byteLength(body));
     request.end(body);
-    return () => void request.destroy();
+    return () => void (complete || request.destroy());
   }
 
   destroy(reason: Error): void {
