@@ -1,0 +1,94 @@
+import { isList, isRecord, own, type Json } from "../../base/json.js";
+import { stateAnnotationSuffix } from "../../cache/content.js";
+import type { Stored } from "../../schema/object.js";
+
+/** What is remembered on an object about one handler. */
+export interface HandlerRecord {
+  /** `onCreate`, `onDelete`: it has succeeded. */
+  readonly done?: true;
+  /** `onDelete`: its filters have passed, so it runs whatever they say later. */
+  readonly armed?: true;
+  /** `onUpdate`: the digest of `field` when it last succeeded, or first saw the object. */
+  readonly seen?: string;
+  /** `onUpdate`: the values behind `seen`, if they could be kept. */
+  readonly old?: Json;
+  /** The digest of `field` with which it failed for good. */
+  readonly failed?: string;
+  /** The steps that have succeeded so far. */
+  readonly steps?: readonly string[];
+  /** `onUpdate`: the digest of `field` that `steps` belong to. */
+  readonly stepsFor?: string;
+  /** `external`: when `create` was called, in epoch milliseconds, until its outcome is observed. */
+  readonly createdAt?: number;
+}
+
+/** By handler key. Keys that this release does not know are kept, for a rollback. */
+export type Records = Readonly<Record<string, HandlerRecord>>;
+
+export interface State {
+  readonly records: Records;
+  /** `newer` must not be written. `corrupt` counts as empty. */
+  readonly problem?: "newer" | "corrupt";
+}
+
+const formatVersion = 1;
+/** The most bytes that old values may bring the annotation to. */
+const sizeBudget = 16 * 1024;
+/** The server's limit for all annotations of an object together. */
+const annotationsLimit = 256 * 1024;
+const empty: State = { records: {} };
+
+export function stateAnnotation(operator: string): string {
+  return operator + stateAnnotationSuffix;
+}
+
+export function finalizerName(operator: string): string {
+  return `${operator}/finalizer`;
+}
+
+/** State with another uid came along with a copied manifest, and says nothing about this object. */
+export function readState(object: Stored, annotation: string): State {
+  const text = own(object.metadata.annotations, annotation);
+  if (text === undefined) return empty;
+  const stored = parse(text);
+  const { v, uid, handlers } = isRecord(stored) ? stored : {};
+  if (typeof uid === "string" && uid !== object.metadata.uid) return empty;
+  if (typeof v === "number" && v > formatVersion) return { ...empty, problem: "newer" };
+  const wellFormed = v === formatVersion && uid === object.metadata.uid && isRecords(handlers);
+  return wellFormed ? { records: handlers } : { ...empty, problem: "corrupt" };
+}
+
+/** The annotation's text, or null if nothing needs remembering. Old values that do not fit are left out. */
+export function writeState(object: Stored, annotation: string, records: Records): string | null {
+  if (Object.keys(records).length === 0) return null;
+  const handlers = { ...records };
+  const text = (): string => JSON.stringify({ v: formatVersion, uid: object.metadata.uid, handlers });
+  const room = Math.min(sizeBudget, annotationsLimit - otherAnnotationsSize(object, annotation));
+  const oldSize = (record: HandlerRecord): number => JSON.stringify(record.old)?.length ?? 0;
+  for (const [key, { old, ...rest }] of Object.entries(records).sort(
+    ([, a], [, b]) => oldSize(b) - oldSize(a),
+  )) {
+    if (old === undefined || Buffer.byteLength(text()) <= room) break;
+    handlers[key] = rest;
+  }
+  return text();
+}
+
+function otherAnnotationsSize({ metadata }: Stored, annotation: string): number {
+  const entries = Object.entries({ ...metadata.annotations, [annotation]: "" });
+  return entries.reduce((size, [key, value]) => size + Buffer.byteLength(key + value), 0);
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function isRecords(value: unknown): value is Records {
+  const isHandlerRecord = (record: unknown): boolean =>
+    isRecord(record) && isList(record.steps ?? []) && typeof (record.createdAt ?? 0) === "number";
+  return isRecord(value) && Object.values(value).every(isHandlerRecord);
+}

@@ -1,0 +1,112 @@
+import { canonicalJson } from "../base/json.js";
+import type { Logger } from "../base/logger.js";
+import { toError } from "../base/to-error.js";
+import type { Cache } from "../cache/cache.js";
+import type { Store } from "../cache/store.js";
+import type { View } from "../cache/view.js";
+import type { Definition } from "../handlers/definition.js";
+import { PermanentError } from "../handlers/errors.js";
+import type { Index } from "../handlers/indices.js";
+import { kindId, narrow, scopeOf, type Scope } from "../handlers/scope.js";
+import type { Kind } from "../schema/kind.js";
+import type { Stored } from "../schema/object.js";
+import { lacksSpec, withSpec } from "./spec.js";
+
+type Named = Pick<Kind, "apiVersion" | "kind">;
+
+/** Decides what is watched, and which store answers each read. */
+export class Sources {
+  private readonly indices = new Map<Index, { store: Store; view: View }>();
+  private readonly declared = new Map<Definition, Record<"owns" | "reads", Map<string, Store>>>();
+
+  /** @param scope The operator's own, which `Kind.where` narrows. */
+  constructor(
+    private readonly cache: Cache,
+    private readonly scope: Scope,
+    indices: readonly Index[],
+    log: Logger,
+  ) {
+    for (const index of indices) {
+      const store = this.store(index.kind);
+      this.indices.set(index, { store, view: store.addView((object) => keysOf(index, object, log)) });
+    }
+  }
+
+  scopeOf(kind: Kind): Scope {
+    return narrow(this.scope, scopeOf(kind));
+  }
+
+  /** Sets up the stores for all the handlers of one kind. `all` must be synced before any of them runs. */
+  declare(handlers: readonly Definition[]): { handled: Store; all: ReadonlySet<Store> } {
+    const handled = this.cache.store(handlers[0]!.kind["~descriptor"], this.watchedScope(handlers));
+    const all = new Set([handled, ...[...this.indices.values()].map(({ store }) => store)]);
+    const byId = (kinds: readonly Kind[]): Map<string, Store> =>
+      new Map(kinds.map((kind) => [kindId(kind), this.store(kind)]));
+    for (const handler of handlers) {
+      const [owns, reads] = [byId(handler.owns), byId(handler.reads)];
+      this.declared.set(handler, { owns, reads });
+      for (const store of owns.values()) store.children();
+      for (const store of [...owns.values(), ...reads.values()]) all.add(store);
+    }
+    return { handled, all };
+  }
+
+  owned(handler: Definition, kind: Named): Store {
+    return this.declared.get(handler)?.owns.get(kindId(kind)) ?? undeclared(kind, "owns");
+  }
+
+  readable(handler: Definition, kind: Named): Store {
+    const { owns, reads } = this.declared.get(handler)!;
+    return reads.get(kindId(kind)) ?? owns.get(kindId(kind)) ?? undeclared(kind, "reads");
+  }
+
+  view(index: Index): View {
+    const found = this.indices.get(index);
+    if (!found)
+      throw new PermanentError(`index "${index.id}" is not known: add it to the operator's indices`);
+    return found.view;
+  }
+
+  private store(kind: Kind): Store {
+    return this.cache.store(kind["~descriptor"], this.scopeOf(kind));
+  }
+
+  /**
+   * One store serves all handlers of a kind, so it covers each one's scope. Leaving a label selector
+   * looks like deletion, so a kind with a delete handler is watched without one.
+   */
+  private watchedScope(handlers: readonly Definition[]): Scope {
+    const scopes = handlers.map(({ kind }) => this.scopeOf(kind));
+    const shared = (part: keyof Scope): boolean =>
+      new Set(scopes.map((s) => canonicalJson(s[part]))).size === 1;
+    const labels = shared("labels") && handlers.every(({ type }) => type !== "onDelete") && scopes[0]!.labels;
+    const patterns = [...new Set(scopes.flatMap(({ namespaces }) => namespaces ?? []))];
+    // An exclusion would reach into the other handlers' namespaces.
+    const joinable = shared("namespaces") || !patterns.some((pattern) => pattern.startsWith("!"));
+    const narrowed = joinable && scopes.every(({ namespaces }) => namespaces);
+    return { ...(labels && { labels }), ...(narrowed && { namespaces: patterns }) };
+  }
+}
+
+function undeclared({ kind }: Named, option: string): never {
+  throw new PermanentError(`${kind} is not declared: add it to this handler's ${option}`);
+}
+
+function keysOf(index: Index, stored: Stored, log: Logger): readonly string[] {
+  const descriptor = index.kind["~descriptor"];
+  const object = withSpec(descriptor, stored);
+  try {
+    return lacksSpec(descriptor, object) ? [] : [index["~key"](object) ?? []].flat();
+  } catch (thrown) {
+    const { namespace, name } = object.metadata;
+    const fields = {
+      index: index.id,
+      kind: descriptor.kind,
+      namespace,
+      name,
+      error: toError(thrown).message,
+    };
+    log.error(fields, "the index's key function threw, so the object is left out");
+    return [];
+  }
+}

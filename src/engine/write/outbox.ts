@@ -1,0 +1,247 @@
+import { jsonEqual, type JsonObject } from "../../base/json.js";
+import { later } from "../../base/timers.js";
+import { NotFoundError, type ApiError } from "../../client/errors.js";
+import { converges, type Definition } from "../../handlers/definition.js";
+import { mergePatch } from "../../schema/merge-patch.js";
+import type { Stored } from "../../schema/object.js";
+import { formatPath } from "../../schema/problem.js";
+import { isUnprepared, metadataPatch, planBooks, withRecord } from "../plan/bookkeeping.js";
+import { isTerminating } from "../plan/situation.js";
+import { readState, type HandlerRecord, type State } from "../plan/state.js";
+import { refuse } from "../run/settle.js";
+import type { ObjectWorker } from "../worker.js";
+import { statusOf } from "./projection.js";
+import { blame, isRefusal } from "./refusal.js";
+import { dependsOn, PendingResults, type Result } from "./results.js";
+
+/** How long a finished result waits to share a write with the next handler's. */
+const sharingWindow = 500;
+
+/**
+ * All that is still to be written to one object, and the only place that writes it: status first, then
+ * the stored state and the finalizer. So a handler never counts as done before its result is stored.
+ */
+export class Outbox {
+  /** Resolves when no write is in flight. It never rejects. */
+  idle: Promise<unknown> | undefined;
+
+  private readonly results: PendingResults;
+  /** Results whose status is stored, but not yet their record. */
+  private unrecorded: readonly (Pick<Result, "record"> & { handler: Definition; announce?: () => void })[] =
+    [];
+  /** The last flush left results behind. */
+  private stalled = false;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly worker: ObjectWorker) {
+    this.results = new PendingResults(worker.controller.descriptor, ({ run, success }, error) => {
+      if (!error) return run.memory.reset();
+      if (!success) return run.log.error({ error: error.message }, "a result was refused, and is dropped");
+      // Its dependants must not run again before the refusal is settled.
+      run.memory.progress = { outcome: "failed", input: run.input, failures: run.attempt, dueAt: undefined };
+      worker.post(() => refuse(run, error));
+    });
+  }
+
+  get isEmpty(): boolean {
+    return this.results.list.length === 0 && this.unrecorded.length === 0 && !this.idle;
+  }
+
+  holds(handler: Definition): boolean {
+    return this.results.list.some(({ run }) => run.handler === handler);
+  }
+
+  /** The object as later handlers see it. */
+  view(base = this.worker.object): Stored {
+    return this.results.projectOnto(base).object;
+  }
+
+  /** The stored state as it will be once `results` are stored. */
+  state(base = this.worker.object, results = this.results.list): State {
+    const state = readState(base, this.worker.controller.annotation);
+    let { records } = state;
+    for (const { handler, record } of this.unrecorded)
+      if (record) records = withRecord(records, handler, record);
+    for (const { run, record } of results) if (record) records = withRecord(records, run.handler, record);
+    return records === state.records ? state : { ...state, records };
+  }
+
+  record(handler: Definition): HandlerRecord {
+    return this.state().records[handler.key] ?? {};
+  }
+
+  /** Call it only while `idle`. @throws InvalidResultError */
+  add(result: Result, recordFor?: (after: Stored) => HandlerRecord | undefined): void {
+    const { handler } = result.run;
+    if (this.stalled) this.results.remove(this.results.list.filter(({ run }) => run.handler === handler));
+    const added = this.results.add(this.worker.object, result, recordFor);
+    const waits =
+      added.operations.length > 0 || this.results.list.some(({ run }) => dependsOn(handler, run.handler));
+    if (!waits) this.markStored([added], false);
+  }
+
+  /** Writes a record of progress within a run. */
+  save(handler: Definition, record: HandlerRecord): Promise<void> {
+    this.unrecorded = [...this.unrecorded, { handler, record }];
+    return this.inTurn(() => this.writeBooks());
+  }
+
+  /**
+   * Whether something must be written before a handler may run: the finalizer, an armed handler, or a first
+   * sight. Records of handlers that have finished can wait, to share a write with the next one's.
+   */
+  get owesPreparation(): boolean {
+    const { worker } = this;
+    if (!this.hasBooks(worker.object)) return false;
+    const state = this.state(worker.object, []);
+    const books = planBooks(worker.situation(this.view(), state));
+    return isUnprepared(worker.controller.services.name, worker.object, state, books);
+  }
+
+  flushBooks(): Promise<void> {
+    return this.inTurn(() => this.writeBooks());
+  }
+
+  flush(): Promise<void> {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    return this.inTurn(async () => {
+      try {
+        await this.writeResults();
+      } finally {
+        this.stalled = this.results.list.length > 0;
+        await this.writeBooks();
+      }
+    });
+  }
+
+  /** For when a handler is about to start, and might be slow. A failure shows again in the pass's own flush. */
+  flushSoon(): void {
+    if (this.isEmpty || this.stalled) return;
+    this.timer ??= later(sharingWindow, () => void this.flush().catch(() => {}));
+  }
+
+  private inTurn(write: () => Promise<void>): Promise<void> {
+    const written = this.idle ? this.idle.then(write) : write();
+    const release = (): void => {
+      if (this.idle === idle) this.idle = undefined;
+    };
+    const idle = written.then(release, release);
+    this.idle = idle;
+    return written;
+  }
+
+  private async writeResults(): Promise<void> {
+    if (this.results.list.length === 0) return;
+    try {
+      await this.writeStatus();
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      await this.writeEachResult(error);
+    }
+    if (isTerminating(this.worker.object) && this.results.list.length > 0) {
+      this.worker.warnOnce("a result cannot be stored, and is dropped so that the deletion can go on");
+      this.markStored(this.results.list, false);
+    }
+  }
+
+  /** After a refusal, so that the result at fault is found and its siblings still land. */
+  private async writeEachResult(refusal: ApiError): Promise<void> {
+    const kept: Result[] = [];
+    const alone = this.results.list.length === 1;
+    for (const result of this.results.list) {
+      if (!this.results.list.includes(result)) continue;
+      if (kept.some(({ run }) => dependsOn(result.run.handler, run.handler))) continue;
+      try {
+        if (alone) throw refusal;
+        await this.writeStatus(result);
+      } catch (error) {
+        if (!isRefusal(error)) throw error;
+        const fault = blame(error, result.operations);
+        if (fault) this.results.refuse(result, fault);
+      }
+      if (this.results.list.includes(result)) kept.push(result);
+    }
+    if (kept.length > 0 && !isTerminating(this.worker.object)) throw refusal;
+  }
+
+  private async writeStatus(only?: Result): Promise<void> {
+    const { worker } = this;
+    const { descriptor, services } = worker.controller;
+    const separate = await services.cluster.hasStatusSubresource(descriptor);
+    let included: readonly Result[] = [];
+    let patch: JsonObject | undefined;
+    let before: unknown;
+
+    const change = (latest: Stored): JsonObject | undefined => {
+      worker.noticeStatus(latest);
+      const { object, missing } = this.results.projectOnto(latest, only);
+      before = statusOf(latest);
+      included = missing.length > 0 ? [] : this.results.list.filter((result) => !only || result === only);
+      patch = missing.length > 0 ? undefined : mergePatch({ status: before }, { status: statusOf(object) });
+      if (missing.length > 0 && !only) {
+        const paths = missing.map(({ path }) => formatPath(path)).join(", ");
+        worker.warnOnce(`results are held until a handler supplies ${paths}, which the schema requires`);
+      }
+      return separate || !patch ? patch : { ...patch, ...this.booksPatch(latest, included) };
+    };
+    const written = await worker.update(change, separate ? "status" : undefined).catch((error: unknown) => {
+      if (error instanceof NotFoundError) services.cluster.forget(descriptor);
+      throw error;
+    });
+    if (!written) return;
+    if (patch && !separate && jsonEqual(statusOf(written), before)) await this.checkForSubresource();
+    worker.knownStatus = statusOf(written);
+    worker.wrote ||= patch !== undefined;
+    this.markStored(included, patch !== undefined);
+  }
+
+  /** Once a CRD gains the subresource, status sent to the object itself is ignored without a word. */
+  private async checkForSubresource(): Promise<void> {
+    const { descriptor, services } = this.worker.controller;
+    services.cluster.forget(descriptor);
+    if (await services.cluster.hasStatusSubresource(descriptor)) {
+      throw new Error("the CRD has gained a status subresource, so the status was ignored");
+    }
+  }
+
+  private markStored(results: readonly Result[], changedStatus: boolean): void {
+    this.results.remove(results);
+    const stored = results.map(({ run, operations, success, record }) => {
+      const { handler, memory, object } = run;
+      if (success && converges(handler))
+        memory.wrote = { operations, generation: object.metadata.generation };
+      const quiet = record === undefined && !(changedStatus && operations.length > 0);
+      const announce = (): void => run.log[quiet ? "debug" : "info"](`handler "${handler.id}" succeeded`);
+      return { handler, record, ...(success && { announce }) };
+    });
+    this.unrecorded = [...this.unrecorded, ...stored];
+  }
+
+  private async writeBooks(): Promise<void> {
+    let included = this.unrecorded;
+    if (this.booksPatch(this.worker.object, [])) {
+      const written = await this.worker.update((latest) => {
+        included = this.unrecorded;
+        return this.booksPatch(latest, []);
+      });
+      if (!written) return;
+    }
+    this.unrecorded = this.unrecorded.filter((entry) => !included.includes(entry));
+    for (const { announce } of included) announce?.();
+  }
+
+  /** A finalizer may be ours although no handler needs one now. */
+  private hasBooks({ metadata }: Stored): boolean {
+    return this.worker.controller.keepsBooks || metadata.finalizers !== undefined;
+  }
+
+  /** @param results Those whose status goes into the same patch. */
+  private booksPatch(base: Stored, results: readonly Result[]): JsonObject | undefined {
+    const { worker } = this;
+    if (!this.hasBooks(base)) return undefined;
+    const situation = worker.situation(this.view(base), this.state(base, results));
+    const metadata = metadataPatch(worker.controller.services.name, base, planBooks(situation));
+    return metadata && { metadata };
+  }
+}

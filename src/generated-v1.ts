@@ -1,0 +1,6 @@
+// The only module that generated code imports. What it exports never changes, so old output keeps working.
+export { Resource, type ResourceClass } from "./handlers/resource.js";
+export type { Descriptor } from "./schema/kind.js";
+export type { ObjectMeta } from "./schema/object.js";
+export type { Schema } from "./schema/schema.js";
+export { StatusBuilder } from "./schema/status/builder.js";

@@ -1,0 +1,74 @@
+import type { BackoffRange } from "../base/backoff.js";
+import type { Kind } from "../schema/kind.js";
+import type { LabelFilter } from "../schema/labels.js";
+import type { KubernetesObject, Stored } from "../schema/object.js";
+import type { Context, ErrorDetails, TrackedReads } from "./context.js";
+import type { Handler, OptionsOfType } from "./options.js";
+
+/** A context as the engine makes it, with the kind's types left out. */
+export type AnyContext = Context<KubernetesObject, KubernetesObject, KubernetesObject>;
+export type AnyReads = TrackedReads<KubernetesObject, KubernetesObject>;
+
+/** What crdkit's own composite handlers may ask of the engine, beyond what the context offers. */
+export interface RunControl {
+  /** When `create` was last called for this object, if its outcome has not been observed yet. */
+  readonly createdAt: number | undefined;
+  /** Stores `createdAt` on the object, so that it outlives the process. */
+  saveCreatedAt(time: number | undefined): Promise<void>;
+  /** Ends this run as neither success nor failure, and runs again after `delay` milliseconds. */
+  continueIn(delay: number): void;
+}
+
+/** A handler as the engine sees it: checked, with defaults filled in and durations in milliseconds. */
+export interface Definition extends Handler {
+  readonly type: keyof OptionsOfType<unknown>;
+  /** Names its record in the stored state, and so never changes between releases. */
+  readonly key: string;
+  readonly formerKeys: readonly string[];
+  /** Undefined stands for the default: the labels, and all top-level fields but status and metadata. */
+  readonly fields: readonly (readonly string[])[] | undefined;
+  /** Whether `field` was a lone path, so that `old` is that path's value. */
+  readonly loneField: boolean;
+
+  readonly labels: LabelFilter | undefined;
+  readonly annotations: LabelFilter | undefined;
+  readonly when: ((context: AnyReads & { readonly object: Stored }) => unknown) | undefined;
+  readonly done: ((object: Stored) => unknown) | undefined;
+  readonly after: readonly Definition[];
+  readonly owns: readonly Kind[];
+  readonly reads: readonly Kind[];
+
+  readonly retries: number;
+  readonly backoff: BackoffRange;
+  readonly timeout: number;
+  readonly every: number | undefined;
+  readonly idle: number;
+  readonly initialDelay: number;
+  readonly optional: boolean;
+  readonly prune: boolean;
+
+  readonly run: (context: AnyContext, control: RunControl) => unknown;
+  readonly onError: ((context: AnyContext & ErrorDetails) => unknown) | undefined;
+  /** The delete handler that goes with an `external` one. They share a key, and so a record. */
+  readonly cleanup?: Definition;
+}
+
+/** Whether the handler's progress is kept on the object, and so outlives the process. */
+export function storesProgress({ type }: Definition): boolean {
+  return type === "onCreate" || type === "onUpdate" || type === "onDelete";
+}
+
+/** Whether the handler keeps something in step, running again whenever its inputs change. */
+export function converges({ type }: Definition): boolean {
+  return type === "reconcile" || type === "external";
+}
+
+/** Whether the handler has nothing more to do for an object once it has succeeded. */
+export function runsOnce({ type }: Definition): boolean {
+  return type === "onCreate" || type === "onDelete" || type === "onResume";
+}
+
+/** `CertificateRequest.onCreate "ca"` */
+export function describeHandler({ kind, type, id }: Handler): string {
+  return `${kind.kind}.${type} ${JSON.stringify(id)}`;
+}

@@ -1,0 +1,18 @@
+import { milliseconds, type Duration } from "../base/duration.js";
+
+/** Thrown by a handler that should be tried again, such as one that waits for something else. */
+export class TemporaryError extends Error {
+  override readonly name: string = "TemporaryError";
+  /** Milliseconds until the next attempt, or undefined to follow the handler's `backoff`. */
+  readonly delay: number | undefined;
+
+  constructor(message: string, options?: ErrorOptions & { readonly delay?: Duration }) {
+    super(message, options);
+    this.delay = options?.delay === undefined ? undefined : milliseconds(options.delay, "delay");
+  }
+}
+
+/** Thrown by a handler that cannot succeed until its `field`, or something that it read, changes. */
+export class PermanentError extends Error {
+  override readonly name: string = "PermanentError";
+}

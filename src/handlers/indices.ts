@@ -1,0 +1,26 @@
+import type { Kind } from "../schema/kind.js";
+import type { KubernetesObject, Stored } from "../schema/object.js";
+
+export interface IndexOptions<Resource> {
+  /** Names the index in logs and errors. */
+  readonly id: string;
+  /** The keys to file an object under; undefined leaves it out. It must depend on the object alone. */
+  readonly key: (object: Resource) => string | readonly string[] | undefined;
+}
+
+/** Finds the cached objects of one kind by a key. List it in the operator's `indices`; read it with `lookup`. */
+export interface Index<Resource = KubernetesObject> {
+  readonly id: string;
+  readonly kind: Kind;
+  /** For crdkit's own use. */
+  "~key"(object: Stored): string | readonly string[] | undefined;
+  /** Carries the type; it has no value. */
+  readonly "~resource"?: Resource;
+}
+
+export function defineIndex(kind: Kind, { id, key }: IndexOptions<Stored>): Index {
+  if (!id || typeof key !== "function") {
+    throw new TypeError(`${kind.kind}.index needs an id and a key function.`);
+  }
+  return { id, kind, "~key": key };
+}

@@ -1,0 +1,25 @@
+const namespaceName = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+const namespaceGlob = /^!?[-a-z0-9*?]+$/;
+
+export function isGlob(pattern: string): boolean {
+  return /[*?!]/.test(pattern);
+}
+
+export function checkNamespaces(patterns: readonly string[], what: string): void {
+  if (patterns.length === 0) throw new TypeError(`${what} is empty. Leave it out to watch all namespaces.`);
+  const wrong = patterns.find((pattern) => !(isGlob(pattern) ? namespaceGlob : namespaceName).test(pattern));
+  if (wrong !== undefined) {
+    throw new TypeError(
+      `${what}: ${JSON.stringify(wrong)} is not a namespace's name, or a glob such as "team-*".`,
+    );
+  }
+}
+
+/** `*` and `?` are wildcards, and a leading `!` excludes. Exclusions alone start from all namespaces. */
+export function matchesNamespace(patterns: readonly string[], namespace: string): boolean {
+  const matches = (glob: string): boolean =>
+    new RegExp(`^${glob.replaceAll(/\*+/g, ".*").replaceAll("?", ".")}$`).test(namespace);
+  const included = patterns.filter((pattern) => !pattern.startsWith("!"));
+  const excluded = patterns.filter((pattern) => pattern.startsWith("!")).map((pattern) => pattern.slice(1));
+  return (included.length === 0 || included.some(matches)) && !excluded.some(matches);
+}

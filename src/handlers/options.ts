@@ -1,0 +1,85 @@
+import type { Duration } from "../base/duration.js";
+import type { Kind } from "../schema/kind.js";
+import type { LabelFilter } from "../schema/labels.js";
+
+export type HandlerType =
+  | "onCreate"
+  | "onUpdate"
+  | "onDelete"
+  | "onResume"
+  | "onEvent"
+  | "reconcile"
+  | "timer"
+  | "daemon"
+  | "external"
+  | "onValidate"
+  | "onMutate"
+  | "onConvert";
+
+/** A handler is a value: it does nothing until it is listed in an operator's `handlers`. */
+export interface Handler {
+  readonly type: HandlerType;
+  readonly id: string;
+  readonly kind: Kind;
+  /** The status field that its result goes into. */
+  readonly into?: string | undefined;
+}
+
+/** The options that do not depend on the kind. */
+export interface CommonOptions {
+  /** Names the handler in logs and stored state; unique per kind and handler type. Default: `into`. */
+  readonly id?: string;
+  /** Ids that this handler had in earlier releases. It takes over their progress and their children. */
+  readonly formerIds?: readonly string[];
+  /** Runs only for objects with these labels: a value, one of several, `true` (present) or `false` (absent). */
+  readonly labels?: LabelFilter;
+  /** Like `labels`, for annotations. */
+  readonly annotations?: LabelFilter;
+  /** Runs only once these handlers have succeeded. */
+  readonly after?: readonly Handler[];
+  /** How often to try again after a failure. Default: without end. */
+  readonly retries?: number;
+  /** The wait between attempts: fixed, or doubling from `initial` to `max`. Default: from 1s to 5m. */
+  readonly backoff?: Duration | { readonly initial?: Duration; readonly max?: Duration };
+  /** How long one attempt may take. Default: 5m. For a daemon, how long it may take to stop. Default: 30s. */
+  readonly timeout?: Duration;
+  /** After a successful run, deletes the children that this handler applied before but not now. Default: false. */
+  readonly prune?: boolean;
+}
+
+/** The options that only one type of handler has. */
+export interface OptionsOfType<Resource> {
+  onCreate: {
+    /** Does not run while this holds. Default: the `into` field is set, unless it is conditions or has a default. */
+    readonly done?: (object: Resource) => boolean;
+  };
+  onUpdate: unknown;
+  onDelete: {
+    /** Adds no finalizer, so the handler runs only if the operator is there to see the deletion. Default: false. */
+    readonly optional?: boolean;
+  };
+  onResume: unknown;
+  onEvent: unknown;
+  reconcile: {
+    /** Also runs this long after each success. Default: only on changes. */
+    readonly every?: Duration;
+  };
+  timer: {
+    /** The time from the end of one run to the start of the next. */
+    readonly every: Duration;
+    /** Runs only once `field` has been unchanged for this long. Default: 0. */
+    readonly idle?: Duration;
+    /** The wait before the first run, from when this process first saw the object. Default: 0. */
+    readonly initialDelay?: Duration;
+  };
+  daemon: {
+    /** The wait before it starts, from when this process first saw the object. Default: 0. */
+    readonly initialDelay?: Duration;
+  };
+  external: {
+    /** How often to look for drift. Default: 5m. */
+    readonly every?: Duration;
+    /** How long after `create` the thing may still be observed missing without being created again. Default: 0. */
+    readonly creationGrace?: Duration;
+  };
+}

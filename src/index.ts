@@ -1,0 +1,22 @@
+export type { Duration } from "./base/duration.js";
+export type { Logger } from "./base/logger.js";
+export { Client } from "./client/client.js";
+export {
+  ApiError,
+  ConflictError,
+  ConnectionError,
+  ForbiddenError,
+  InvalidError,
+  NotFoundError,
+} from "./client/errors.js";
+export type { ClientOptions } from "./client/options.js";
+export type { Change, Context, Handled, TrackedReads } from "./handlers/context.js";
+export { PermanentError, TemporaryError } from "./handlers/errors.js";
+export type { Index } from "./handlers/indices.js";
+export type { Handler } from "./handlers/options.js";
+export { Operator } from "./operator/operator.js";
+export type { OperatorOptions } from "./operator/options.js";
+export type { Kind } from "./schema/kind.js";
+export type { LabelFilter } from "./schema/labels.js";
+export type { KubernetesObject, ObjectMeta, Ref, Stored } from "./schema/object.js";
+export { InvalidResultError } from "./schema/status/operations.js";

@@ -1,0 +1,120 @@
+import { milliseconds } from "../base/duration.js";
+import { describeHandler, type Definition } from "../handlers/definition.js";
+import type { Index } from "../handlers/indices.js";
+import { checkNamespaces } from "../handlers/namespaces.js";
+import type { Handler } from "../handlers/options.js";
+import { isKind } from "../handlers/scope.js";
+import type { OperatorOptions } from "./options.js";
+
+/** An operator's options, checked and with defaults filled in. Commands read it to learn what the operator does. */
+export interface OperatorDefinition {
+  readonly name: string;
+  /** In the order given, and then the clean-ups of external handlers. */
+  readonly handlers: readonly Definition[];
+  readonly indices: readonly Index[];
+  readonly namespaces: readonly string[] | undefined;
+  readonly concurrency: number;
+  readonly shutdownTimeout: number;
+}
+
+const dnsName = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+/** Leaves room within the 128 bytes of a field manager's name. */
+const longestName = 100;
+
+export function defineOperator(options: OperatorOptions): OperatorDefinition {
+  const { name, indices = [], namespaces, concurrency = 16 } = options;
+  if (typeof name !== "string" || !dnsName.test(name) || name.length > longestName) {
+    throw new TypeError(
+      `name: ${JSON.stringify(name)} is not a lower-case DNS name of at most ${longestName} characters, such as "signer.example.com".`,
+    );
+  }
+  if (!Number.isInteger(concurrency) || concurrency < 1)
+    throw new TypeError("concurrency must be 1 or more.");
+  if (namespaces) checkNamespaces(namespaces, "namespaces");
+  const stray = options.handlers.findIndex(
+    (handler) => !isKind((handler as Partial<Handler> | undefined)?.kind),
+  );
+  if (stray >= 0)
+    throw new TypeError(`handlers[${stray}] is not a handler. Make one with Kind.onCreate or the like.`);
+
+  const handlers = options.handlers as readonly Definition[];
+  checkIds(handlers);
+  checkVersions(handlers);
+  for (const handler of handlers) checkAfter(handler, handlers);
+  return {
+    name,
+    handlers: [...handlers, ...cleanups(handlers)],
+    indices: [...new Set(indices)],
+    namespaces,
+    concurrency,
+    shutdownTimeout: milliseconds(options.shutdownTimeout ?? "20s", "shutdownTimeout"),
+  };
+}
+
+/** The same for every version of a kind. */
+function resourceOf({ kind }: Handler): string {
+  return `${kind.apiVersion.replace(/[^/]*$/, "")}${kind.plural}`;
+}
+
+function checkIds(handlers: readonly Definition[]): void {
+  const taken = new Set<string>();
+  for (const handler of handlers) {
+    for (const key of [handler.key, ...handler.formerKeys].map((key) => `${resourceOf(handler)} ${key}`)) {
+      if (taken.has(key)) {
+        throw new TypeError(
+          `${describeHandler(handler)}: another handler has the same id or former id. Give each its own.`,
+        );
+      }
+      taken.add(key);
+    }
+  }
+}
+
+/** Two versions are two views of the same objects, and their handlers would race. */
+function checkVersions(handlers: readonly Definition[]): void {
+  for (const handler of handlers) {
+    const first = handlers.find((other) => resourceOf(other) === resourceOf(handler))!;
+    if (first.kind.apiVersion === handler.kind.apiVersion) continue;
+    throw new TypeError(
+      `${describeHandler(handler)} handles ${handler.kind.apiVersion}, but ${describeHandler(first)} handles ` +
+        `${first.kind.apiVersion}. Use one version of a kind; the server converts the others.`,
+    );
+  }
+}
+
+function checkAfter(handler: Definition, all: readonly Definition[]): void {
+  for (const earlier of handler.after) {
+    if (!all.includes(earlier)) {
+      throw new TypeError(
+        `${describeHandler(handler)}: \`after\` names something that is not in the operator's handlers.`,
+      );
+    }
+    const obstacle = whyNotAfter(handler, earlier);
+    if (obstacle)
+      throw new TypeError(
+        `${describeHandler(handler)} cannot come after ${describeHandler(earlier)}: ${obstacle}.`,
+      );
+  }
+}
+
+function whyNotAfter(handler: Definition, earlier: Definition): string | undefined {
+  if (resourceOf(handler) !== resourceOf(earlier)) return "they handle different kinds";
+  if (earlier.type === "daemon" || earlier.type === "onEvent")
+    return "that type of handler is never finished";
+  if ((handler.type === "onDelete") !== (earlier.type === "onDelete"))
+    return "only one of them runs during deletion";
+  return undefined;
+}
+
+/** External things are removed in reverse: each after all that were made `after` it. */
+function cleanups(handlers: readonly Definition[]): Definition[] {
+  const made = new Map<Definition, Definition>();
+  const later = (handler: Definition): Definition[] =>
+    handlers.filter(({ after }) => after.includes(handler)).flatMap((next) => cleanupOf(next) ?? later(next));
+  const cleanupOf = (handler: Definition): Definition | undefined => {
+    if (handler.cleanup && !made.has(handler))
+      made.set(handler, { ...handler.cleanup, after: later(handler) });
+    return made.get(handler);
+  };
+  return handlers.toReversed().flatMap((handler) => cleanupOf(handler) ?? []);
+}

@@ -1,0 +1,58 @@
+import { styleText } from "node:util";
+import { pino } from "pino";
+import { isRecord } from "../base/json.js";
+import type { Logger } from "../base/logger.js";
+
+const levels = ["debug", "info", "warn", "error", "silent"];
+const colours = { debug: "gray", info: "green", warn: "yellow", error: "red" } as const;
+
+/** Writes to stderr: readable lines on a terminal, and JSON otherwise. */
+export function defaultLogger(): Logger {
+  const { CRDKIT_LOG_LEVEL: level = "info", CRDKIT_LOG_FORMAT: format } = process.env;
+  if (!levels.includes(level)) throw new TypeError(`CRDKIT_LOG_LEVEL must be one of ${levels.join(", ")}.`);
+  const readable = format === undefined ? process.stderr.isTTY : format === "text";
+  const coloured = process.stderr.isTTY && process.stderr.hasColors();
+  return pino(
+    {
+      level,
+      base: null,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (name) => ({ level: name }) },
+    },
+    readable ? { write: (json) => void process.stderr.write(readableLine(json, coloured)) } : process.stderr,
+  );
+}
+
+/** `09:41:07 INFO  Widget default/a: handler "size" succeeded attempt=2` */
+export function readableLine(json: string, coloured: boolean): string {
+  const { time, level, msg, kind, namespace, name, stack, err, ...fields } = JSON.parse(json) as Record<
+    string,
+    unknown
+  >;
+  const paint = (style: Parameters<typeof styleText>[0], text: string): string =>
+    coloured ? styleText(style, text, { validateStream: false }) : text;
+  const message = asText(msg ?? "");
+  const subject = [kind, [namespace, name].filter(Boolean).map(asText).join("/")]
+    .filter(Boolean)
+    .map(asText)
+    .join(" ");
+  const details = Object.entries(fields)
+    .filter(([key, value]) => key !== "handler" || !message.includes(JSON.stringify(value)))
+    .map(([key, value]) => ` ${paint("dim", `${asText(key)}=`)}${asText(value)}`);
+  const trace = isRecord(err) ? err.stack : (stack ?? err);
+  const frames =
+    typeof trace === "string" ? trace.split("\n").map((line) => `\n    ${asText(line.trim())}`) : [];
+  return [
+    paint("dim", new Date(String(time)).toTimeString().slice(0, 8)),
+    paint(colours[level as keyof typeof colours] ?? "gray", String(level).toUpperCase().padEnd(5)),
+    `${subject && paint("cyan", `${subject}: `)}${message}${details.join("")}${paint("dim", frames.join(""))}\n`,
+  ].join(" ");
+}
+
+/** Text from an object can neither start a line of its own nor drive the terminal. */
+function asText(value: unknown): string {
+  const text = typeof value === "string" ? value : JSON.stringify(value);
+  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (control) =>
+    control === "\n" ? "\\n" : `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

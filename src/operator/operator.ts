@@ -1,0 +1,83 @@
+import type { Client } from "../client/client.js";
+import type { Kind } from "../schema/kind.js";
+import type { Ref } from "../schema/object.js";
+import { defineOperator, type OperatorDefinition } from "./definition.js";
+import type { OperatorOptions } from "./options.js";
+import { Runtime } from "./runtime.js";
+
+const stopSignals = ["SIGTERM", "SIGINT"] as const;
+
+/**
+ * Runs handlers against a cluster.
+ *
+ * Handlers run at least once: a crash between a handler's end and the write of its result runs it again.
+ * The handlers of one object run one at a time, and never see it older than this operator's last write to it.
+ */
+export class Operator {
+  /** For crdkit's own use. */
+  readonly "~definition": OperatorDefinition;
+  readonly #options: OperatorOptions;
+  #runtime: Runtime | undefined;
+  #started: Promise<void> | undefined;
+  #stopped: Promise<void> | undefined;
+  #onStop = (): void => {};
+
+  /** Checks the options and handlers. It does no I/O, so a module can export an operator without running it. */
+  constructor(options: OperatorOptions) {
+    this["~definition"] = defineOperator(options);
+    this.#options = options;
+  }
+
+  /** The client that handlers get. It works until the operator has stopped. */
+  get client(): Client {
+    return this.#parts.client;
+  }
+
+  /**
+   * Resolves once all caches are synced, or the operator is stopped. While a CRD is missing or access is
+   * denied, it says so in the log and keeps trying. An operator starts only once.
+   */
+  start(): Promise<void> {
+    if (this.#stopped) return Promise.reject(new Error("This operator has been stopped. Make a new one."));
+    return (this.#started ??= this.#start());
+  }
+
+  /** Aborts the signals of running handlers, waits for them, stores their results, and closes all connections. */
+  stop(): Promise<void> {
+    this.#onStop();
+    return (this.#stopped ??= this.#parts.stop());
+  }
+
+  /** Starts, and resolves once SIGTERM, SIGINT or `stop` has stopped it. A second signal ends the process at once. */
+  async run(): Promise<void> {
+    const asked = new Promise<void>((resolve) => (this.#onStop = resolve));
+    for (const signal of stopSignals) process.on(signal, this.#onStop);
+    try {
+      await Promise.race([asked, this.start().then(() => asked)]);
+    } finally {
+      for (const signal of stopSignals) process.off(signal, this.#onStop);
+      await this.stop();
+    }
+  }
+
+  /**
+   * Re-evaluates an object's filters and reruns its `reconcile` and `external` handlers, for an outside
+   * source such as a queue consumer. Does nothing if this process does not handle such an object.
+   */
+  trigger(kind: Kind, ref: Ref): void {
+    this.#parts.engine.trigger(kind, ref);
+  }
+
+  get #parts(): Runtime {
+    return (this.#runtime ??= new Runtime(this["~definition"], this.#options));
+  }
+
+  async #start(): Promise<void> {
+    try {
+      await this.#parts.start();
+    } catch (error) {
+      await this.stop();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,35 @@
+import type { Duration } from "../base/duration.js";
+import type { Logger } from "../base/logger.js";
+import type { Client } from "../client/client.js";
+import type { ClientOptions } from "../client/options.js";
+import type { Index } from "../handlers/indices.js";
+import type { Handler } from "../handlers/options.js";
+
+export interface HookContext {
+  readonly client: Client;
+  readonly log: Logger;
+}
+
+export interface OperatorOptions extends Pick<ClientOptions, "kubeConfig"> {
+  /**
+   * A DNS name such as `signer.example.com`. It prefixes the finalizer and the state annotation, so an
+   * operator that is renamed no longer knows what it has done.
+   */
+  readonly name: string;
+  /** The handlers of one object run in this order, one at a time. */
+  readonly handlers: readonly Handler[];
+  /** The indices that handlers pass to `lookup`. Default: none. */
+  readonly indices?: readonly Index[];
+  /** Names, or globs such as `team-*` and `!kube-*`, which are followed live. Default: the whole cluster. */
+  readonly namespaces?: readonly string[];
+  /** How many objects are handled at once. Default: 16. */
+  readonly concurrency?: number;
+  /** Default: stderr, readable on a terminal and JSON otherwise, at `CRDKIT_LOG_LEVEL` or `info`. */
+  readonly logger?: Logger;
+  /** Runs before anything is watched. If it throws, so does `start`. */
+  readonly onStartup?: (context: HookContext) => unknown;
+  /** Runs after the last handler has ended, if `onStartup` succeeded. */
+  readonly onShutdown?: (context: HookContext) => unknown;
+  /** How long `stop` waits for running handlers after aborting their signals. Default: 20s. */
+  readonly shutdownTimeout?: Duration;
+}
