@@ -71,6 +71,5 @@ export const asDecodedByGo: (schema: Schema) => Schema = perNode((schema) => {
     return { anyOf: [{ type: "string" }, { type: "number" }] };
   if (type === "object" && !properties && !values) return { preserveUnknown: true };
   if (format === "int32") return { ...relaxed, minimum: -(2 ** 31), maximum: 2 ** 31 - 1 };
-  if (format === "byte") return { ...relaxed, format: "[]byte" };
-  return format === "date-time" ? { ...relaxed, format } : relaxed;
+  return format === "byte" || format === "date-time" ? { ...relaxed, format: `go:${format}` } : relaxed;
 });

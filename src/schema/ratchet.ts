@@ -27,7 +27,14 @@ export function isUntouched(change: Change, path: Path): boolean {
 /** Makes a search for the old item that a new one replaces. Only the items of map lists can be followed. */
 export function previousItems(list: Schema, oldList: unknown): (item: unknown) => unknown {
   if (list.listType !== "map" || !isList(oldList)) return () => undefined;
-  const byIdentity = new Map(oldList.map((item) => [itemIdentity(list, item), item] as const).reverse());
+  const hasKeys = (item: unknown): boolean =>
+    isRecord(item) && (list.listMapKeys ?? []).every((key) => own(item, key) !== undefined);
+  const byIdentity = new Map(
+    oldList
+      .filter(hasKeys)
+      .map((item) => [itemIdentity(list, item), item] as const)
+      .reverse(),
+  );
   return (item) => byIdentity.get(itemIdentity(list, item));
 }
 

@@ -1,4 +1,4 @@
-import type { CelResult } from "@bufbuild/cel";
+import type { CelError, CelInput, CelResult } from "@bufbuild/cel";
 import { cel } from "../libraries.js";
 import type { Path } from "../problem.js";
 import type { CelRule, Schema } from "../schema.js";
@@ -25,17 +25,18 @@ export function evaluateRule(
   const program = compile(rule.rule);
   if (!program || (program.usesOldSelf && old === undefined && !rule.optionalOldSelf)) return undefined;
 
-  const run = (expression: Program, optionalOldSelf = false): CelResult => {
+  // A value that cannot be converted is an error only where the rule needs it.
+  const variable = (json: unknown): CelInput | CelError => {
     try {
-      const oldSelf = expression.usesOldSelf && old !== undefined ? toCelValue(schema, old) : undefined;
-      const variables = {
-        self: toCelValue(schema, value),
-        oldSelf: optionalOldSelf ? optional(oldSelf) : oldSelf,
-      };
-      return expression.run(variables as Variables);
+      return toCelValue(schema, json);
     } catch (error) {
       return cel().celError(error);
     }
+  };
+  const run = (expression: Program, optionalOldSelf = false): CelResult => {
+    const oldSelf = expression.usesOldSelf && old !== undefined ? variable(old) : undefined;
+    const wrapped = optionalOldSelf && !cel().isCelError(oldSelf) ? optional(oldSelf) : oldSelf;
+    return expression.run({ self: variable(value), oldSelf: wrapped } as Variables);
   };
 
   const result = run(program, rule.optionalOldSelf);

@@ -1,5 +1,5 @@
 import type { CelEnv, CelInput, CelResult } from "@bufbuild/cel";
-import { cel, celExtensions } from "../libraries.js";
+import { cel } from "../libraries.js";
 import { coreFunctions } from "./library/core.js";
 import { formatFunctions } from "./library/format.js";
 import { listFunctions } from "./library/lists.js";
@@ -7,6 +7,7 @@ import { networkFunctions } from "./library/network.js";
 import { quantityFunctions } from "./library/quantity.js";
 import { regexFunctions } from "./library/regex.js";
 import { semverFunctions } from "./library/semver.js";
+import { stringFunctions } from "./library/strings.js";
 import { urlFunctions } from "./library/url.js";
 import { type Expr, forEachExpr, identifier, parseRule } from "./syntax.js";
 
@@ -25,6 +26,7 @@ const controlFlow = new Set(["_&&_", "_||_", "_?_:_", "@not_strictly_false"]);
 function createEnvironment(): CelEnv {
   const libraries = [
     coreFunctions,
+    stringFunctions,
     listFunctions,
     regexFunctions,
     networkFunctions,
@@ -34,7 +36,7 @@ function createEnvironment(): CelEnv {
     formatFunctions,
   ];
   return cel().celEnv({
-    funcs: [...celExtensions().strings, ...libraries.flatMap((functions) => functions())],
+    funcs: libraries.flatMap((functions) => functions()),
   });
 }
 

@@ -39,17 +39,18 @@ const canRefuseStatus = perNode(
     rulesForUnchanged.isBelow(schema),
 );
 
-/** The same for a write to `/status`, which runs the rules of the whole object but changes only its status. */
+/**
+ * The same for a write to `/status`. The server runs the rules of the whole object, but those of the
+ * unchanged parts are skipped here unless they could refuse a stored object that is sound.
+ */
 export function statusRuleProblems(
   schema: Schema,
-  object: object,
-  stored: object | undefined,
   status: unknown,
+  stored: { readonly status?: unknown },
 ): Problem[] {
   if (!canRefuseStatus(schema)) return [];
   const needsRest = Boolean(schema.rules?.length) || rulesForUnchanged.isBelow(schema);
-  const before: { status?: unknown } = stored ?? { ...object, status: undefined };
-  const old = withDefaults(schema, needsRest ? before : { status: before.status });
+  const old = withDefaults(schema, needsRest ? stored : { status: stored.status });
   return walkObject({ schema, value: { ...old, status }, old }, (field) =>
     field === "status" ? allRules : rulesForUnchanged,
   );

@@ -4,6 +4,7 @@ import { parseDuration } from "../formats/time.js";
 import { cel } from "../libraries.js";
 import { fieldSchema, perNode, presentKeys } from "../nodes.js";
 import type { Schema } from "../schema.js";
+import { isInt64 } from "../structure/types.js";
 import { fail } from "./errors.js";
 import { duration, timestamp } from "./time.js";
 
@@ -29,6 +30,8 @@ export const asResource = perNode((schema): Schema => ({
 
 /** A JSON value as rules see it: its schema decides between int and double, or string and timestamp. */
 export function toCelValue(schema: Schema, value: unknown): CelInput {
+  // Ratcheting lets such a value stay in a stored object.
+  if (!hasType(schema, value)) fail("it reads a value of the wrong type");
   if (typeof value === "string") return schema.type === "string" ? fromString(schema.format, value) : value;
   if (typeof value === "number")
     return schema.type !== "number" && Number.isInteger(value) ? BigInt(value) : value;
@@ -38,6 +41,13 @@ export function toCelValue(schema: Schema, value: unknown): CelInput {
   const map = cel().celMap(new LazyFields(source.schema, value));
   sourceOfMap.set(map, source);
   return map;
+}
+
+function hasType({ type, intOrString, nullable }: Schema, value: unknown): boolean {
+  if (value === null) return nullable === true || (!type && !intOrString);
+  if (intOrString) return typeof value === "string" || isInt64(value);
+  if (type === "integer") return isInt64(value);
+  return !type || type === (isList(value) ? "array" : typeof value);
 }
 
 function fromString(format: string | undefined, value: string): CelInput {
@@ -107,7 +117,7 @@ class LazyFields extends Map<string, CelInput> {
 }
 
 /** The key that a rule means by `name`, if it is set. A null counts as unset in an object, but not in a map. */
-export function keyOf(schema: Schema, fields: Fields, name: unknown): string | undefined {
+function keyOf(schema: Schema, fields: Fields, name: unknown): string | undefined {
   if (typeof name !== "string") return undefined;
   const key = schema.properties && !own(schema.properties, name) ? unescapeName(name) : name;
   const value = own(fields, key);

@@ -1,3 +1,5 @@
+import { parseAddress } from "./network.js";
+
 export function isBase64(text: string): boolean {
   return text.length % 4 === 0 && /^[A-Za-z\d+/]+={0,2}$/.test(text);
 }
@@ -21,14 +23,16 @@ export function isHostname(text: string): boolean {
 
 const atom = String.raw`[\w!#$%&'*+/=?^\x60{|}~\u0080-\uffff-]+`;
 const dotAtom = String.raw`${atom}(\.${atom})*`;
-const mailbox = String.raw`[ \t]*(${dotAtom}|"([^"\\\r\n]|\\.)+")@[ \t]*(${dotAtom}|\[[\da-fA-F:.]+\])`;
-const bareAddress = new RegExp(String.raw`^${mailbox}[ \t]*(\(.*\)[ \t]*)?$`);
-const namedAddress = new RegExp(String.raw`^([^<>@,;:"]|"([^"\\]|\\.)*")*<${mailbox}>[ \t]*(\(.*\)[ \t]*)?$`);
+const mailbox = String.raw`[ \t]*(${dotAtom}|"([^"\\\r\n]|\\.)+")@[ \t]*(${dotAtom}|\[(?<ip>[\da-fA-F:.]+)\])`;
+const comment = String.raw`[ \t]*(\(([^()]|\([^()]*\))*\)[ \t]*)*`;
+const bareAddress = new RegExp(`^${mailbox}${comment}$`);
+const namedAddress = new RegExp(String.raw`^([^<>@,;:"\n[\]\\]|"([^"\\]|\\.)*")*<${mailbox}>${comment}$`);
 
 /** One RFC 5322 address: bare, with a display name, or as the only member of a group. */
 export function isEmail(text: string): boolean {
   const address = /^[^<>@:]+:([^;]*);[ \t]*$/.exec(text)?.[1] ?? text;
-  return bareAddress.test(address) || namedAddress.test(address);
+  const groups = (bareAddress.exec(address) ?? namedAddress.exec(address))?.groups;
+  return groups !== undefined && (groups.ip === undefined || parseAddress(groups.ip, "strict") !== undefined);
 }
 
 function hasChecksum(

@@ -23,11 +23,6 @@ const encodeIt = 'pass a Uint8Array, or encode it with Buffer.from(text).toStrin
 
 const formats: Readonly<Record<string, Format>> = {
   byte: { test: isBase64, expected: `base64 (padded, on one line, not empty): ${encodeIt}` },
-  // Not a format of Kubernetes: how Go decodes the bytes of built-in kinds.
-  "[]byte": {
-    test: (text) => /^[\r\n]*$/.test(text) || isBase64(text.replace(/[\r\n]/g, "")),
-    expected: `base64: ${encodeIt}`,
-  },
   date: { test: isDate, expected: "a date such as 2030-01-31" },
   datetime: {
     test: isDateTime,
@@ -76,7 +71,21 @@ const formats: Readonly<Record<string, Format>> = {
   rgbcolor: { test: isRgbColor, expected: "a colour such as rgb(0,255,128)" },
 };
 
+/** Not formats of Kubernetes, but how Go decodes the bytes and times of built-in kinds. */
+const goFormats: Readonly<Record<string, Format>> = {
+  "go:byte": {
+    test: (text) => /^[\r\n]*$/.test(text) || isBase64(text.replace(/[\r\n]/g, "")),
+    expected: `base64: ${encodeIt}`,
+  },
+  "go:date-time": formats.datetime!,
+};
+
+/** By an oversight, the server lets any list stand in for a string that has a format which it knows. */
+export function admitsLists(name = ""): boolean {
+  return name === "password" || Object.hasOwn(formats, name.replaceAll("-", ""));
+}
+
 /** The string format of this name, if the server checks it. It ignores all others, and hyphens in the name. */
-export function checkedFormat(name: string | undefined): Format | undefined {
-  return name === undefined ? undefined : own(formats, name.replaceAll("-", ""));
+export function checkedFormat(name = ""): Format | undefined {
+  return own(formats, name.replaceAll("-", "")) ?? own(goFormats, name);
 }

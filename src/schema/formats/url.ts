@@ -1,3 +1,5 @@
+import { parseAddress } from "./network.js";
+
 /** The parts of a URL, still escaped. */
 export interface Url {
   readonly scheme: string;
@@ -13,8 +15,11 @@ const userInfo = /^[\w.:~!$&'()*+,;=%@-]*$/;
 const hostText = /^([\w.~!$&'()*+,;=:[\]<>"\u0080-\uffff-]|%25|%[89a-f][\da-f])*$/i;
 
 function isHost(host: string): boolean {
-  const portFrom = host.startsWith("[") ? host.lastIndexOf("]") + 1 : host.lastIndexOf(":");
-  return hostText.test(host) && (portFrom < 0 || /^(:\d*)?$/.test(host.slice(portFrom)));
+  const [, bracketed, port = host.slice(host.lastIndexOf(":"))] =
+    /^\[(.*?)(?:%25.*)?\](.*)$/.exec(host) ?? [];
+  const isName =
+    bracketed === undefined ? !host.includes("[") : parseAddress(bracketed, "strict")?.bits === 128;
+  return hostText.test(host) && isName && (!host.includes(":") || /^(:\d*)?$/.test(port));
 }
 
 /**

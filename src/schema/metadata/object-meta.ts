@@ -9,7 +9,7 @@ import { asPrefix, dnsLabel, labelValue, type NameRule, qualifiedName } from "./
 const text: Schema = { type: "string" };
 const integer: Schema = { type: "integer" };
 const flag: Schema = { type: "boolean" };
-const time: Schema = { type: "string", format: "date-time" };
+const time: Schema = { type: "string", format: "go:date-time" };
 /** Go reads a null as the empty string. */
 const textOrEmpty: Schema = { type: "string", default: "" };
 const textMap: Schema = { type: "object", additionalProperties: textOrEmpty };

@@ -1,16 +1,18 @@
 import { formatPath, type Problem } from "../problem.js";
 import type { Schema } from "../schema.js";
 
-/** A problem that, for `anyOf` and `oneOf`, also says why each alternative failed: an update may be excused those. */
 export interface StructureProblem extends Problem {
-  readonly alternatives?: readonly (readonly StructureProblem[])[];
+  /** How many of the path's last steps lie inside an `allOf`, where the server excuses nothing one by one. */
+  readonly stepsInAllOf?: number;
 }
 
 type Validate = (schema: Schema, value: unknown) => StructureProblem[];
 
 /** The problems with `allOf`, `anyOf`, `oneOf` and `not`. */
 export function alternativeProblems(schema: Schema, value: unknown, validate: Validate): StructureProblem[] {
-  const problems = (schema.allOf ?? []).flatMap((part) => validate(part, value));
+  const problems: StructureProblem[] = (schema.allOf ?? [])
+    .flatMap((part) => validate(part, value))
+    .map((problem) => ({ ...problem, stepsInAllOf: problem.path.length }));
   for (const rule of ["anyOf", "oneOf"] as const) {
     const options = schema[rule];
     if (!options?.length) continue;
@@ -24,7 +26,6 @@ export function alternativeProblems(schema: Schema, value: unknown, validate: Va
         path: [],
         rule,
         message: `must fit one of these: ${[...reasons].join("; or ")}`,
-        alternatives,
       });
     } else if (rule === "oneOf" && fitting.length > 1) {
       const fields = requiredFields(fitting);

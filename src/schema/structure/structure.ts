@@ -1,5 +1,6 @@
 import type { ZodType } from "zod";
 import { isList, isRecord, own } from "../../base/json.js";
+import { admitsLists } from "../formats/index.js";
 import { zod } from "../libraries.js";
 import { perNode, valuesSchema } from "../nodes.js";
 import type { Path, Problem } from "../problem.js";
@@ -52,6 +53,8 @@ function zodType(schema: Schema): ZodType {
     case "array":
       return z.array(schema.items ? zodFor(schema.items) : z.unknown(), params);
     case "string":
+      if (admitsLists(schema.format))
+        return z.custom((value) => typeof value === "string" || isList(value), params);
       return z.string(params);
     case "integer":
       return z.custom(isInt64, params);

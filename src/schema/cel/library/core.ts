@@ -5,7 +5,6 @@ import { concatenate, equals } from "../equality.js";
 import { fail } from "../errors.js";
 import { Optional, optional, unbox } from "../opaque.js";
 import { duration, nanosecondsOf, timestamp } from "../time.js";
-import { keyOf, sourceOfMap } from "../values.js";
 import { func, method, methodsOf } from "./declare.js";
 
 type Key = Parameters<CelMap["get"]>[0];
@@ -27,10 +26,7 @@ function access(container: CelValue, key: CelValue, whenMissing: string): Return
   return found === undefined ? fail(whenMissing) : found;
 }
 
-function has(container: CelValue, key: CelValue): boolean {
-  const source = sourceOfMap.get(container as CelMap);
-  return (source ? keyOf(source.schema, source.fields, key) : lookUp(container, key)) !== undefined;
-}
+const has = (container: CelValue, key: CelValue): boolean => lookUp(container, key) !== undefined;
 
 function merge(maps: Iterable<CelValue>): CelMap {
   const entries = [...maps].flatMap((map) => [...(map as CelMap).entries()]);
@@ -58,9 +54,15 @@ function parseInteger(text: string): bigint {
     : fail("a string is not an integer");
 }
 
+function parseUnsigned(text: string): CelValue {
+  return /^\d+$/.test(text) && BigInt(text) < 2n ** 64n
+    ? cel().celUint(BigInt(text))
+    : fail("a string is not an unsigned integer");
+}
+
 function parseDouble(text: string): number {
   if (/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text)) return Number(text);
-  if (/^[+-]?(inf|nan|0x)/i.test(text)) throw new Error("Go has more ways to write a number.");
+  if (/^[+-]?(inf|nan|0x.*p)/i.test(text)) throw new Error("Go has more ways to write a number.");
   return fail("a string is not a number");
 }
 
@@ -86,6 +88,7 @@ export function coreFunctions(): CelFunc[] {
     func("@in", ["string", "map"], (key, map) => has(map, key)),
 
     func("int", ["string"], parseInteger),
+    func("uint", ["string"], parseUnsigned),
     func("double", ["string"], parseDouble),
     func("timestamp", ["string"], timestamp),
     func("timestamp", ["int"], timestamp),

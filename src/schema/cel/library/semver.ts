@@ -10,7 +10,7 @@ const isNumeric = (part: string): boolean => /^\d+$/.test(part);
 function normalized(text: string): string {
   const [major = "", minor, ...rest] = text.replace(/^v/, "").split(".");
   const parts = [major, minor ?? "0", rest.length > 0 ? rest.join(".") : "0"];
-  return parts.map((part) => part.replace(/^0+(?=\d)/, "")).join(".");
+  return parts.map((part) => part.replace(/^(?=[+-])/, "0").replace(/^0+(?=\d)/, "")).join(".");
 }
 
 function parseSemver(text: string, normalize = false): Semver | undefined {
@@ -52,15 +52,15 @@ class Semver extends Ordered {
   }
 
   major(): bigint {
-    return this.numbers[0]!;
+    return BigInt.asIntN(64, this.numbers[0]!);
   }
 
   minor(): bigint {
-    return this.numbers[1]!;
+    return BigInt.asIntN(64, this.numbers[1]!);
   }
 
   patch(): bigint {
-    return this.numbers[2]!;
+    return BigInt.asIntN(64, this.numbers[2]!);
   }
 }
 
