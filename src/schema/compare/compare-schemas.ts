@@ -23,6 +23,11 @@ const resourceFields: Readonly<Record<string, Schema>> = {
   kind: { type: "string" },
   metadata: { type: "object" },
 };
+/** A CRD lists these only to constrain them. They are never pruned. */
+const nameFields: Readonly<Record<string, Schema>> = {
+  name: { type: "string" },
+  generateName: { type: "string" },
+};
 
 /**
  * How going from one schema of a whole object to another can break clients. Compatible changes give nothing.
@@ -102,6 +107,7 @@ function otherKeys(schema: Schema): Schema | undefined {
 function* compareFields(before: Schema, after: Schema, place: Place): Iterable<SchemaChange> {
   const fieldsOf = (schema: Schema): Readonly<Record<string, Schema>> => ({
     ...(place.path.length === 0 || (before.embedded && after.embedded) ? resourceFields : {}),
+    ...(place.path.join() === "metadata" ? nameFields : {}),
     ...schema.properties,
   });
   const [oldFields, fields] = [fieldsOf(before), fieldsOf(after)];
