@@ -4,7 +4,8 @@ import type { Path } from "../../src/schema/problem.js";
 import { InputError, type Notify, type Place } from "../input-error.js";
 import { limits } from "./limits.js";
 import type { SourceFile } from "./sources.js";
-import { tooDeep, ValueBuilder, type BuildOptions, type Offsets } from "./yaml-value.js";
+import { explainYamlError } from "./yaml-error.js";
+import { ValueBuilder, type BuildOptions, type Offsets } from "./yaml-value.js";
 
 /** One object of a YAML or JSON file. */
 export interface Document {
@@ -14,7 +15,7 @@ export interface Document {
 }
 
 /** The text between two document separators. */
-interface Chunk {
+export interface Chunk {
   readonly file: string;
   readonly text: string;
   readonly firstLine: number;
@@ -79,7 +80,7 @@ function build(
     };
     return { text, documents: new ValueBuilder(text, events, { ...options, onRepeatedKey }).documents() };
   } catch (error) {
-    throw error instanceof YAMLException ? explain(error, chunk) : error;
+    throw error instanceof YAMLException ? explainYamlError(error, chunk) : error;
   }
 }
 
@@ -91,42 +92,22 @@ const repairsPerDocument = 200;
  */
 function parseLeniently(original: string): { text: string; events: Event[] } {
   let text = original;
-  let firstError: YAMLException | undefined;
+  // Where a bracket or quote that is still open first showed. If it never closes, that is the fault to report.
+  let unclosed: YAMLException | undefined;
   for (let repairs = 0; ; repairs++) {
     try {
       return { text, events: parseEvents(text, { maxDepth: limits.nesting }) };
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
-      const { reason, mark } = error;
-      if (reason !== "deficient indentation" || !mark) throw repairs > 0 ? (firstError ?? error) : error;
-      firstError ??= error;
-      if (repairs === repairsPerDocument || mark.position >= text.length) throw firstError;
-      const lineStart = text.lastIndexOf("\n", mark.position - 1) + 1;
+      const { position = text.length } = error.mark ?? {};
+      const repairable = error.reason === "deficient indentation" && position < text.length;
+      if (!repairable || repairs === repairsPerDocument) throw unclosed ?? error;
+      unclosed = /[\]}]/.test(text.charAt(position)) ? undefined : (unclosed ?? error);
+      const lineStart = text.lastIndexOf("\n", position - 1) + 1;
       text = text.slice(0, lineStart) + " ".repeat(limits.nesting) + text.slice(lineStart);
     }
   }
 }
-
-function explain({ reason, mark }: YAMLException, { file, text, firstLine }: Chunk): InputError {
-  const lines = text.trimEnd().split("\n");
-  const index = Math.min(mark?.line ?? 0, lines.length - 1);
-  const failAt = (at: number, why: string): InputError => new InputError({ file, line: firstLine + at }, why);
-
-  if (reason.startsWith("nesting exceeded")) return failAt(index, tooDeep);
-  if (reason.includes("the limit of")) return failAt(index, reason);
-  if (/^\s*<(!doctype|html)/i.test(text)) return failAt(0, webPage);
-  const conflict = lines.findIndex((line) => line.startsWith("<<<<<<< "));
-  if (conflict >= 0) return failAt(conflict, "has an unresolved merge conflict");
-  // Valid CRDs have {{ in descriptions, so only one that starts a line or a value at the fault counts.
-  const template = lines.findIndex((line, at) => Math.abs(at - index) <= 1 && templateAction.test(line));
-  if (template >= 0) return failAt(template, helmTemplate);
-  if (reason === "deficient indentation") return failAt(index, "a quote or bracket above is not closed");
-  return failAt(index, `is not valid YAML or JSON: ${reason}`);
-}
-
-const templateAction = /^\s*(- +|[^\s#]+: +)?\{\{/;
-const helmTemplate = "is a Helm template; render it first, as in `helm template CHART | crdkit gen --crd -`";
-const webPage = "is a web page; use the address of the raw file";
 
 function unpack(document: Document): Document[] {
   const { value } = document;

@@ -86,6 +86,11 @@ export class OpenApiDocument {
       return Object.keys(overrides).length > 0 ? { ...target, ...overrides } : target;
     }
 
+    // The server spells out what `embedded` already says.
+    if (node["x-kubernetes-embedded-resource"] === true && isList(node.required)) {
+      keywords.required = node.required.filter((name) => name !== "apiVersion" && name !== "kind");
+    }
+
     const child = (value: unknown): Schema => this.convert(isRecord(value) ? value : {}, builtIn);
     const fields =
       isRecord(properties) &&

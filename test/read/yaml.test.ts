@@ -81,12 +81,15 @@ test("a path gives its line, or that of the nearest thing around it", () => {
 
 test.each([
   ["bad indentation", "a: 1\n---\nb:\n  c: 1\n d: 2", " d: 2", "bad indentation"],
+  ["bad indentation below a loose list", "a: [\n1\n]\nb:\n  c: 1\n d: 2", " d: 2", "bad indentation"],
   ["a tab", "a:\n\tb: 1", "\tb", "tab"],
   ["an open quote", 'a:\n  b: "x\n  c: 1\nd: 2\n', "  c: 1", "not closed"],
   ["a missing separator", "kind: A\nspec: {}\nkind: B", "kind: B", "---"],
   ["a merge conflict", "a:\n<<<<<<< HEAD\n  b: 1\n=======\n  b: 2\n>>>>>>> x", "<<<<<<<", "merge conflict"],
   ["a Helm action", "{{- if .Values.crds }}\na: 1\n{{- end }}", "{{- if", "helm template"],
   ["a Helm value", "a:\n  b: {{ .Values.b }}", "b: {{", "helm template"],
+  ["a Markdown fence", "```yaml\na: 1\n```\n# end", "```yaml", "Markdown"],
+  ["a no-break space", "a: 1\nb:\u00a02\nc: 3", "b:", "no-break space"],
   ["an alias of itself", "a: 1\nb: &b [*b]", "b: &b", "no finished anchor"],
   ["infinity", "a: 1\nb: .inf", "b: .inf", "JSON"],
   ["deep nesting", `a: 1\nb: ${"[".repeat(5000)}`, "b: [", "limit of 200 levels"],

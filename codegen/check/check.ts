@@ -1,0 +1,95 @@
+import { join } from "node:path";
+import { InputError } from "../input-error.js";
+import { looksGenerated, OutputFolder } from "../output/folder.js";
+import { defaultOut, type GenerateOptions } from "../output/generate.js";
+import { kindOfKey, readLock, type Lock } from "../output/lock.js";
+import { findOrigins } from "../output/origins.js";
+import { planOutput, type Change } from "../output/plan.js";
+import type { Supplier } from "../output/suppliers.js";
+import { lockFileName } from "../read/sources.js";
+import { counted } from "../words.js";
+import { finding, type Finding, type Report } from "./findings.js";
+import { genCommand, regenerateCommand } from "./gen-command.js";
+
+type SharedOptions = "out" | "cache" | "kubeConfig" | "onNotice" | "onProgress";
+
+export interface CheckOptions extends Pick<GenerateOptions, SharedOptions> {
+  /** Whether to compare with the installed CRDs as well. Default: false. */
+  readonly cluster?: boolean | undefined;
+}
+
+/** `crdkit check`: finds generated code that is missing, edited, left over or out of date. It writes nothing. */
+export async function check(options: CheckOptions = {}): Promise<Report> {
+  const { out = defaultOut, cache = true, onNotice: notify, onProgress } = options;
+  const lock = readLock(out);
+  if (!lock) {
+    const mend = `run \`${genCommand(out, "--crd", "SOURCE")}\`, or name the generated folder with --out`;
+    throw new InputError({ file: join(out, lockFileName) }, `does not exist; ${mend}`);
+  }
+  const origins = await findOrigins({}, lock, { out, cache, notify });
+  const plan = await planOutput(origins, lock, { out, cache, onProgress });
+
+  const unread = origins.suppliers.filter(({ unread }) => unread !== undefined);
+  const findings = [
+    ...plan.changes.map((change) => changeFinding(change, out, cache)),
+    ...unlistedFiles(lock, plan.lock, out, cache),
+    ...unread
+      .filter(({ entry }) => !options.cluster || entry.type !== "cluster")
+      .map((one) => notCompared(one, out)),
+  ];
+  if (options.cluster) {
+    const { driftFindings } = await import("./drift.js");
+    findings.push(...(await driftFindings(origins, out, options)));
+  }
+  const against = options.cluster ? " and the cluster" : "";
+  return { findings, summary: `Checked ${counted(origins.byKind.size, "kind")} in ${out}${against}` };
+}
+
+const states: Readonly<Record<Change["state"], string>> = {
+  missing: "is missing",
+  edited: "was edited after it was generated",
+  stale: "is out of date",
+  unneeded: "is left over: no source needs it any more",
+};
+
+function changeFinding({ path, state, key, supplier }: Change, out: string, cache: boolean): Finding {
+  const command = regenerateCommand(out, supplier, cache);
+  const kind = key === undefined ? "" : kindOfKey(key).kind;
+  return finding(
+    "error",
+    { file: join(out, path) },
+    { kind, message: `${states[state]}; run \`${command}\`` },
+  );
+}
+
+/** Generated files that the lock file does not list, as after a merge that took only one side of it. */
+function unlistedFiles(lock: Lock, planned: Lock, out: string, cache: boolean): Finding[] {
+  const folder = new OutputFolder(out);
+  const unlisted = folder
+    .kindFiles()
+    .filter((path) => !(path in lock.files) && looksGenerated(folder.read(path) ?? ""));
+  return unlisted.map((path) => {
+    const mend =
+      path in planned.files
+        ? `run \`${regenerateCommand(out, undefined, cache)}\``
+        : "delete it, or name its source to `crdkit gen`";
+    return finding(
+      "error",
+      { file: join(out, path) },
+      { message: `is left over: ${lockFileName} does not list it; ${mend}` },
+    );
+  });
+}
+
+/** A file that is gone will not come back by itself, so it fails the check. A server may. */
+function notCompared({ entry, name, unread }: Supplier, out: string): Finding {
+  const kinds = [...new Set(Object.keys(entry.kinds).map((key) => kindOfKey(key).kind))].join(", ");
+  const mends = {
+    path: `restore it, name its new place with --crd, or run \`${genCommand(out, "--forget", name)}\``,
+    url: "check again when it answers, or generate from a copy in the repository",
+    stream: "generate from a file to have it compared",
+    cluster: "add --cluster",
+  };
+  const message = `could not compare ${kinds} with the source: ${unread}; ${mends[entry.type]}`;
+  return finding(entry.type === "path" ? "error" : "warning", { file: join(out, lockFileName) }, { message });
+}

@@ -1,0 +1,31 @@
+import type { Notify } from "../input-error.js";
+import { readCrds } from "../read/definitions.js";
+import { requireOnePipe } from "../read/sources.js";
+import { counted } from "../words.js";
+import { changeFinding, compareCrds } from "./crd-changes.js";
+import type { Report } from "./findings.js";
+
+export interface DiffOptions {
+  /** A file that default-exports an `Operator`. Only what breaks it is then an error. Default: none. */
+  readonly operator?: string | undefined;
+  /** Gets remarks that are not findings, such as a skipped file. Default: they are dropped. */
+  readonly onNotice?: Notify | undefined;
+}
+
+/**
+ * `crdkit diff`: finds what breaks when the CRDs of one source are replaced by those of another. A change that
+ * may or may not break a client is a warning, and one that cannot is not reported.
+ */
+export async function diff(oldSource: string, newSource: string, options: DiffOptions = {}): Promise<Report> {
+  requireOnePipe([oldSource, newSource]);
+  const before = await readCrds([oldSource], options.onNotice);
+  const after = await readCrds([newSource], options.onNotice);
+  const changes = compareCrds(before, after);
+  const summary = `Compared ${counted(before.length, "CRD")}`;
+  if (options.operator === undefined)
+    return { findings: changes.map((change) => changeFinding(change)), summary };
+
+  const { operatorFindings } = await import("./operator/findings.js");
+  const findings = await operatorFindings(options.operator, before, after, changes);
+  return { findings, summary: `${summary} for ${options.operator}` };
+}

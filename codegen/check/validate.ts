@@ -1,0 +1,102 @@
+import { valueAt } from "../../src/base/json.js";
+import type { Descriptor } from "../../src/schema/kind.js";
+import { formatPath } from "../../src/schema/problem.js";
+import { validateObject } from "../../src/schema/validate.js";
+import { InputError, type Notify } from "../input-error.js";
+import { isCrd, readCrd, type Crd } from "../read/crd.js";
+import { readCrds } from "../read/definitions.js";
+import type { Document } from "../read/documents.js";
+import { readManifests } from "../read/manifests.js";
+import { requireOnePipe } from "../read/sources.js";
+import { counted } from "../words.js";
+import { finding, type Finding, type Report } from "./findings.js";
+import { findSchema, type NoSchema, type TypeName } from "./known-kinds.js";
+
+export interface ValidateOptions {
+  /** Files, folders, globs, URLs or `-` that hold CRDs. Default: only the CRDs among the manifests. */
+  readonly crds?: readonly string[] | undefined;
+  /** Gets remarks that are not findings, such as a skipped file. Default: they are dropped. */
+  readonly onNotice?: Notify | undefined;
+}
+
+/**
+ * `crdkit validate`: finds what the API server would refuse in some manifests, or silently drop from them.
+ * Each object is checked as a create.
+ */
+export async function validate(files: readonly string[], options: ValidateOptions = {}): Promise<Report> {
+  const { crds: sources = [], onNotice: notify } = options;
+  requireOnePipe([...files, ...sources]);
+  const given = sources.length > 0 ? await readCrds(sources, notify) : [];
+  const manifests = await readManifests(files, notify);
+
+  const { bundled, findings } = bundledCrds(manifests, notify);
+  let skipped = 0;
+  for (const documents of byType(manifests.filter((document) => !isCrd(document)))) {
+    const type = typeOf(documents[0]);
+    const answer = await findSchema(type, [...given, ...bundled]);
+    if ("schema" in answer || answer.field) {
+      findings.push(...documents.flatMap((document) => objectFindings(document, answer)));
+    } else {
+      skipped += documents.length;
+      const message = `${counted(documents.length, "object")} not checked: ${answer.message}`;
+      findings.push(finding("warning", documents[0].placeOf(), { kind: type.kind, message }));
+    }
+  }
+
+  findings.sort((a, b) => a.file.localeCompare(b.file, "en") || a.line - b.line);
+  const rest = skipped > 0 ? `, and skipped ${skipped} with no schema` : "";
+  return { findings, summary: `Validated ${counted(manifests.length - skipped, "object")}${rest}` };
+}
+
+/** A chart's output has CRDs beside their objects. They are checked as `gen` checks them, and then used. */
+function bundledCrds(
+  manifests: readonly Document[],
+  notify?: Notify,
+): { bundled: Crd[]; findings: Finding[] } {
+  const bundled: Crd[] = [];
+  const findings: Finding[] = [];
+  for (const document of manifests.filter(isCrd)) {
+    try {
+      bundled.push(readCrd(document, notify));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      findings.push(finding("error", error, { ...subjectOf(document), message: error.reason }));
+    }
+  }
+  return { bundled, findings };
+}
+
+function objectFindings(document: Document, answer: Descriptor | NoSchema): Finding[] {
+  const problems =
+    "schema" in answer
+      ? validateObject(answer, document.value)
+      : [{ path: answer.field ? [answer.field] : [], message: answer.message }];
+  return problems.map(({ path, message }) =>
+    finding("error", document.placeOf(path), { ...subjectOf(document), path: formatPath(path), message }),
+  );
+}
+
+function byType(documents: readonly Document[]): Iterable<[Document, ...Document[]]> {
+  const groups = new Map<string, [Document, ...Document[]]>();
+  for (const document of documents) {
+    const key = JSON.stringify(typeOf(document));
+    const group = groups.get(key);
+    if (group) group.push(document);
+    else groups.set(key, [document]);
+  }
+  return groups.values();
+}
+
+function typeOf(document: Document): TypeName {
+  return { apiVersion: textAt(document, "apiVersion"), kind: textAt(document, "kind") };
+}
+
+function subjectOf(document: Document): Pick<Finding, "kind" | "name"> {
+  const name = textAt(document, "metadata", "name") || textAt(document, "metadata", "generateName");
+  return { kind: textAt(document, "kind"), name };
+}
+
+function textAt({ value }: Document, ...path: string[]): string {
+  const text = valueAt(value, path);
+  return typeof text === "string" ? text : "";
+}

@@ -1,0 +1,34 @@
+import process from "node:process";
+import { Command, CommanderError } from "commander";
+import { InputError } from "../input-error.js";
+import { version } from "../version.js";
+import { addCheck } from "./check.js";
+import { addDiff } from "./diff.js";
+import { addGen } from "./gen.js";
+import { printError } from "./terminal.js";
+import { addValidate } from "./validate.js";
+
+/** Each of these declares one command, and imports the code that does the work only when it runs. */
+const commands = [addGen, addCheck, addDiff, addValidate];
+
+/** Runs a command line and sets `process.exitCode`. Only a fault in crdkit itself shows a stack trace. */
+export async function runCommand(args: readonly string[]): Promise<void> {
+  try {
+    await createProgram().parseAsync(args, { from: "user" });
+  } catch (error) {
+    if (error instanceof InputError) printError(error.message);
+    else if (!(error instanceof CommanderError)) console.error(error);
+    process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
+  }
+}
+
+function createProgram(): Command {
+  const program = new Command("crdkit")
+    .description("Typed Kubernetes operators from any CRD")
+    .version(version)
+    .showHelpAfterError("(add --help for usage)")
+    .addHelpText("afterAll", "\nExit status: 0 fine, 1 findings, 2 could not run.")
+    .exitOverride();
+  for (const add of commands) add(program);
+  return program;
+}

@@ -1,0 +1,7 @@
+// `crdkit/codegen`: the commands as functions. They print nothing, and throw an InputError on bad input.
+export { check, type CheckOptions } from "./check/check.js";
+export { diff, type DiffOptions } from "./check/diff.js";
+export type { Finding, Report } from "./check/findings.js";
+export { validate, type ValidateOptions } from "./check/validate.js";
+export { InputError } from "./input-error.js";
+export { generate, type GenerateOptions, type GenerateResult } from "./output/generate.js";

@@ -1,0 +1,29 @@
+import { basename, resolve } from "node:path";
+import { clearConfigCache, format, resolveConfig, type Options } from "prettier";
+import { canonicalJson } from "../../src/base/json.js";
+import { InputError, reasonOf } from "../input-error.js";
+
+export interface Formatter {
+  /** The options as text that is the same on every machine. */
+  readonly fingerprint: string;
+  readonly format: (source: string) => Promise<string>;
+}
+
+/** Call it before a run, so that a long-lived process sees changes to the configuration. */
+export const forgetFormatters = clearConfigCache;
+
+/** Prettier as the project has it set up for this file. Its parsers load only when something is formatted. */
+export async function formatterFor(file: string): Promise<Formatter> {
+  const filepath = resolve(file);
+  const blamePrettier = (error: unknown): never => {
+    // A syntax error is in the text that crdkit made, not in the project's configuration.
+    if (error instanceof SyntaxError && "codeFrame" in error) throw error;
+    throw new InputError({ file }, `cannot be formatted; mend prettier's configuration: ${reasonOf(error)}`);
+  };
+  const options: Options = (await resolveConfig(filepath, { editorconfig: true }).catch(blamePrettier)) ?? {};
+  const plugins = options.plugins?.map((plugin) => (typeof plugin === "string" ? basename(plugin) : ""));
+  return {
+    fingerprint: canonicalJson({ ...options, plugins }),
+    format: (source) => format(source, { ...options, filepath }).catch(blamePrettier),
+  };
+}
