@@ -3,7 +3,7 @@ import type { Cache } from "../cache/cache.js";
 import { objectKey } from "../cache/content.js";
 import type { Origin, Store, StoreListener } from "../cache/store.js";
 import type { EventDetails } from "../handlers/context.js";
-import { converges, storesProgress, type Definition } from "../handlers/definition.js";
+import { converges, keepsBooks, type Definition } from "../handlers/definition.js";
 import type { Scope } from "../handlers/scope.js";
 import type { Descriptor, Kind } from "../schema/kind.js";
 import type { Ref, Stored } from "../schema/object.js";
@@ -58,7 +58,7 @@ export class Controller implements StoreListener {
     this.store.listener = this;
     this.descriptor = this.store.descriptor;
     this.annotation = stateAnnotation(services.name);
-    this.keepsBooks = handlers.some((handler) => storesProgress(handler) || handler.type === "external");
+    this.keepsBooks = handlers.some(keepsBooks);
     this.scopes = new Map(handlers.map((handler) => [handler, services.sources.scopeOf(handler.kind)]));
     this.schemaCheck = new SchemaCheck(this.descriptor, handlers, services, () => this.wakeAll());
   }

@@ -38,7 +38,7 @@ export class Sources {
 
   /** Sets up the stores for all the handlers of one kind. `all` must be synced before any of them runs. */
   declare(handlers: readonly Definition[]): { handled: Store; all: ReadonlySet<Store> } {
-    const handled = this.cache.store(handlers[0]!.kind["~descriptor"], this.watchedScope(handlers));
+    const handled = this.cache.store(handlers[0]!.kind["~descriptor"], watchedScope(this.scope, handlers));
     const all = new Set([handled, ...[...this.indices.values()].map(({ store }) => store)]);
     const byId = (kinds: readonly Kind[]): Map<string, Store> =>
       new Map(kinds.map((kind) => [kindId(kind), this.store(kind)]));
@@ -70,22 +70,22 @@ export class Sources {
   private store(kind: Kind): Store {
     return this.cache.store(kind["~descriptor"], this.scopeOf(kind));
   }
+}
 
-  /**
-   * One store serves all handlers of a kind, so it covers each one's scope. Leaving a label selector
-   * looks like deletion, so a kind with a delete handler is watched without one.
-   */
-  private watchedScope(handlers: readonly Definition[]): Scope {
-    const scopes = handlers.map(({ kind }) => this.scopeOf(kind));
-    const shared = (part: keyof Scope): boolean =>
-      new Set(scopes.map((s) => canonicalJson(s[part]))).size === 1;
-    const labels = shared("labels") && handlers.every(({ type }) => type !== "onDelete") && scopes[0]!.labels;
-    const patterns = [...new Set(scopes.flatMap(({ namespaces }) => namespaces ?? []))];
-    // An exclusion would reach into the other handlers' namespaces.
-    const joinable = shared("namespaces") || !patterns.some((pattern) => pattern.startsWith("!"));
-    const narrowed = joinable && scopes.every(({ namespaces }) => namespaces);
-    return { ...(labels && { labels }), ...(narrowed && { namespaces: patterns }) };
-  }
+/**
+ * One store serves all handlers of a kind, so it covers each one's scope. Leaving a label selector
+ * looks like deletion, so a kind with a delete handler is watched without one.
+ */
+export function watchedScope(operatorScope: Scope, handlers: readonly Definition[]): Scope {
+  const scopes = handlers.map(({ kind }) => narrow(operatorScope, scopeOf(kind)));
+  const shared = (part: keyof Scope): boolean =>
+    new Set(scopes.map((s) => canonicalJson(s[part]))).size === 1;
+  const labels = shared("labels") && handlers.every(({ type }) => type !== "onDelete") && scopes[0]!.labels;
+  const patterns = [...new Set(scopes.flatMap(({ namespaces }) => namespaces ?? []))];
+  // An exclusion would reach into the other handlers' namespaces.
+  const joinable = shared("namespaces") || !patterns.some((pattern) => pattern.startsWith("!"));
+  const narrowed = joinable && scopes.every(({ namespaces }) => namespaces);
+  return { ...(labels && { labels }), ...(narrowed && { namespaces: patterns }) };
 }
 
 function undeclared({ kind }: Named, option: string): never {

@@ -58,6 +58,11 @@ export function storesProgress({ type }: Definition): boolean {
   return type === "onCreate" || type === "onUpdate" || type === "onDelete";
 }
 
+/** Whether the handler uses the state annotation or the finalizer. */
+export function keepsBooks(handler: Definition): boolean {
+  return storesProgress(handler) || handler.type === "external";
+}
+
 /** Whether the handler keeps something in step, running again whenever its inputs change. */
 export function converges({ type }: Definition): boolean {
   return type === "reconcile" || type === "external";
