@@ -9,3 +9,4 @@ export { startFaultProxy, type FaultProxy } from "./proxy/fault-proxy.js";
 export type { Fault, FaultHook, FaultRule } from "./proxy/faults.js";
 export type { ProxiedRequest, RequestFilter } from "./proxy/requests.js";
 export type { Watches } from "./proxy/watches.js";
+export { runHandlers, type RunHandlersOptions, type RunHandlersResult } from "./offline/run-handlers.js";
