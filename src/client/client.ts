@@ -1,12 +1,11 @@
 import { isRecord, type JsonObject } from "../base/json.js";
 import type { Kind, KindTypes } from "../schema/kind.js";
-import { labelSelector } from "../schema/labels.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
 import type { MergePatch, NoExtra, StatusResult } from "../schema/status/result.js";
 import { toWire } from "../schema/wire.js";
 import { Discovery } from "./discovery.js";
 import { ConflictError, ignoreNotFound } from "./errors.js";
-import { listPages, type Selection } from "./list.js";
+import { listPages } from "./list.js";
 import { manifestFrom, type Manifest } from "./manifest.js";
 import type {
   ApplyOptions,
@@ -20,6 +19,7 @@ import type {
 } from "./options.js";
 import { resourcePath } from "./paths.js";
 import type { ApiRequest } from "./request.js";
+import { selectionOf } from "./selection.js";
 import { Transport } from "./transport.js";
 import { watchEvents, type WatchEvent } from "./watch.js";
 import { getObject, updateObject } from "./write.js";
@@ -72,13 +72,15 @@ export class Client {
   /** All the matching objects, from one consistent snapshot. */
   async list<T extends KindTypes>(kind: Kind<T>, options: ListOptions = {}): Promise<Read<T>[]> {
     const pages: Stored[][] = [];
-    await listPages(this.#transport, kind["~descriptor"], selectionOf(options), (page) => pages.push(page));
+    await listPages(this.#transport, kind["~descriptor"], selectionOf(kind, options), (page) =>
+      pages.push(page),
+    );
     return pages.flat();
   }
 
   /** The matching objects as `ADDED`, then each change, until the loop is left. It reconnects by itself. */
   watch<T extends KindTypes>(kind: Kind<T>, options: WatchOptions = {}): AsyncIterable<WatchEvent<Read<T>>> {
-    return watchEvents(this.#transport, kind["~descriptor"], selectionOf(options), options.onError);
+    return watchEvents(this.#transport, kind["~descriptor"], selectionOf(kind, options), options.onError);
   }
 
   /** Creates the object. Rejects with `ConflictError` if its name is taken. */
@@ -212,8 +214,4 @@ export class Client {
     const query = { fieldManager, fieldValidation: "Strict", force, dryRun: dryRun ? "All" : undefined };
     return { query, signal };
   }
-}
-
-function selectionOf({ namespace, labels, fieldSelector, signal }: ListOptions): Selection {
-  return { namespace, labelSelector: labelSelector(labels), fieldSelector, signal };
 }
