@@ -17,9 +17,13 @@ export function checkNamespaces(patterns: readonly string[], what: string): void
 
 /** `*` and `?` are wildcards, and a leading `!` excludes. Exclusions alone start from all namespaces. */
 export function matchesNamespace(patterns: readonly string[], namespace: string): boolean {
-  const matches = (glob: string): boolean =>
-    new RegExp(`^${glob.replaceAll(/\*+/g, ".*").replaceAll("?", ".")}$`).test(namespace);
+  const matches = (glob: string): boolean => new RegExp(globExpression(glob)).test(namespace);
   const included = patterns.filter((pattern) => !pattern.startsWith("!"));
   const excluded = patterns.filter((pattern) => pattern.startsWith("!")).map((pattern) => pattern.slice(1));
   return (included.length === 0 || included.some(matches)) && !excluded.some(matches);
+}
+
+/** The glob as a regular expression, which means the same in JavaScript and in RE2. */
+export function globExpression(glob: string): string {
+  return `^${glob.replaceAll(/\*+/g, ".*").replaceAll("?", ".")}$`;
 }

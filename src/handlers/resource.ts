@@ -12,6 +12,13 @@ import { defineExternal, type AnyActions, type AnyExternalOptions } from "./exte
 import type { ExternalFactory, HandlerFactory } from "./factories.js";
 import { defineIndex, type Index, type IndexOptions } from "./indices.js";
 import { narrow, type Scope } from "./scope.js";
+import { defineAdmission, defineConversion, type Admission, type Conversion } from "./webhooks/define.js";
+import type {
+  AdmissionOptions,
+  ConvertFactory,
+  MutateFactory,
+  ValidateFactory,
+} from "./webhooks/factories.js";
 
 /** One reason why the API server would refuse a value, or drop part of it. */
 export interface ValidationProblem {
@@ -57,6 +64,13 @@ export interface ResourceStatics<T extends KindTypes> extends Kind<T> {
   readonly daemon: HandlerFactory<T, "daemon">;
   /** Keeps something outside the cluster in step with the object, and removes it with the object. */
   readonly external: ExternalFactory<T>;
+
+  /** A webhook that judges each write before it is stored. It can `deny` and `warn`. */
+  readonly onValidate: ValidateFactory<T>;
+  /** A webhook that changes each write before it is stored. It returns the changed object, or a part to merge. */
+  readonly onMutate: MutateFactory<T>;
+  /** A webhook that turns an object of this version into one of another. It returns all fields but metadata. */
+  readonly onConvert: ConvertFactory<T>;
 }
 
 export interface StatusStatics<Builder> {
@@ -80,6 +94,8 @@ function defineClass(descriptor: Descriptor, Builder: (new () => unknown) | unde
   const { apiVersion, kind, plural, namespaced } = descriptor;
   const factory = (type: Definition["type"]) => (options: AnyOptions, run: Definition["run"]) =>
     defineHandler(Base, type, options, run);
+  const admission = (type: Admission["type"]) => (options: AdmissionOptions, run: Admission["run"]) =>
+    defineAdmission(Base, type, options, run);
 
   class Base {
     static readonly apiVersion = apiVersion;
@@ -112,6 +128,10 @@ function defineClass(descriptor: Descriptor, Builder: (new () => unknown) | unde
     static readonly daemon = factory("daemon");
     static readonly external = (options: AnyExternalOptions, actions: AnyActions): Definition =>
       defineExternal(Base, options, actions);
+    static readonly onValidate = admission("onValidate");
+    static readonly onMutate = admission("onMutate");
+    static readonly onConvert = (options: { to: Kind }, run: Conversion["run"]): Conversion =>
+      defineConversion(Base, options, run);
 
     static get schema(): ZodType {
       return zodSchema(descriptor);

@@ -1,0 +1,80 @@
+import { milliseconds } from "../base/duration.js";
+import { describeHandler } from "../handlers/definition.js";
+import { resourceName, type Admission, type Conversion, type Webhook } from "../handlers/webhooks/define.js";
+import type { WebhookOptions } from "./options.js";
+import { missingRoutes } from "./routes.js";
+
+/** An operator's webhooks and their options, checked and with defaults filled in. */
+export interface WebhooksDefinition {
+  readonly admissions: readonly Admission[];
+  /** By the name of their CRD. */
+  readonly conversions: ReadonlyMap<string, readonly Conversion[]>;
+  readonly port: number;
+  readonly host: string | undefined;
+  readonly certificate: WebhookOptions["certificate"];
+  readonly certificateLifetime: number;
+  readonly loopback: boolean;
+}
+
+/** Add this to the environment of an operator's process, and its `loopback` option defaults to true. */
+export const loopbackEnvironment = { CRDKIT_WEBHOOKS: "loopback" } as const;
+
+/** Undefined if there are no handlers, and so nothing to serve. */
+export function defineWebhooks(
+  handlers: readonly Webhook[],
+  options: WebhookOptions = {},
+): WebhooksDefinition | undefined {
+  if (handlers.length === 0) return undefined;
+  const { port = 9443, host, certificate } = options;
+  const { loopback = process.env.CRDKIT_WEBHOOKS === loopbackEnvironment.CRDKIT_WEBHOOKS } = options;
+  const certificateLifetime = milliseconds(
+    options.certificateLifetime ?? "360d",
+    "webhooks.certificateLifetime",
+  );
+  if (!Number.isInteger(port) || port < 1 || port > 65_535) {
+    throw new TypeError("webhooks.port must be a number from 1 to 65535.");
+  }
+  if (certificate && !(certificate.certFile && certificate.keyFile)) {
+    throw new TypeError("webhooks.certificate needs both `certFile` and `keyFile`.");
+  }
+  if (certificateLifetime < 6_000 || certificateLifetime > milliseconds("3650d", "")) {
+    throw new TypeError("webhooks.certificateLifetime must be from 6s to 3650d.");
+  }
+  checkIds(handlers);
+
+  const admissions = handlers.filter((handler) => handler.type !== "onConvert");
+  const conversions = byCrd(handlers.filter((handler) => handler.type === "onConvert"));
+  for (const [crd, ofCrd] of conversions) {
+    const complaint = missingRoutes(crd, ofCrd);
+    if (complaint) throw new TypeError(complaint);
+  }
+  return { admissions, conversions, port, host, certificate, certificateLifetime, loopback };
+}
+
+/** `limits.webapps.example.com`: what the API server calls the webhook. */
+export function webhookName({ id, kind }: Webhook): string {
+  return `${id}.${resourceName(kind)}`;
+}
+
+export function admissionPath(handler: Admission): string {
+  return `/${handler.type === "onMutate" ? "mutate" : "validate"}/${webhookName(handler)}`;
+}
+
+/** One path serves every CRD, since each object names its own kind. */
+export const conversionPath = "/convert";
+
+function checkIds(handlers: readonly Webhook[]): void {
+  const keys = handlers.map((handler) => `${handler.type} ${webhookName(handler)}`);
+  const twin = handlers.find((_, position) => keys.indexOf(keys[position]!) < position);
+  if (twin)
+    throw new TypeError(`${describeHandler(twin)}: another handler has the same id. Keep one, or rename it.`);
+}
+
+function byCrd(conversions: readonly Conversion[]): Map<string, Conversion[]> {
+  const groups = new Map<string, Conversion[]>();
+  for (const conversion of conversions) {
+    const crd = resourceName(conversion.kind);
+    groups.set(crd, [...(groups.get(crd) ?? []), conversion]);
+  }
+  return groups;
+}

@@ -1,0 +1,166 @@
+// What a cluster needs in order to call an operator's webhooks. Nothing here does I/O.
+import { groupOf, versionOf, type Admission } from "../handlers/webhooks/define.js";
+import { admissionPath, conversionPath, webhookName, type WebhooksDefinition } from "./definition.js";
+import { selectorsOf, type Selecting } from "./selectors.js";
+
+/** The part of an operator's definition that webhooks depend on. */
+export interface WithWebhooks {
+  readonly name: string;
+  readonly namespaces: readonly string[] | undefined;
+  readonly webhooks: WebhooksDefinition | undefined;
+}
+
+/** Where an operator is installed: the name of its objects, and the labels of its pods. */
+export interface Home {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels: Readonly<Record<string, string>>;
+}
+
+export type WebhookManifest = {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: { readonly name: string };
+  readonly [field: string]: unknown;
+};
+
+/** How the API server reaches one path of the webhook server. */
+export type ClientConfig = (path: string) => object;
+
+const admissionApi = { apiVersion: "admissionregistration.k8s.io/v1", namespaced: false };
+
+export const configurationKinds = {
+  onMutate: {
+    ...admissionApi,
+    kind: "MutatingWebhookConfiguration",
+    plural: "mutatingwebhookconfigurations",
+  },
+  onValidate: {
+    ...admissionApi,
+    kind: "ValidatingWebhookConfiguration",
+    plural: "validatingwebhookconfigurations",
+  },
+} as const;
+
+export type ConfigurationKind = (typeof configurationKinds)[Admission["type"]];
+
+export const crdKind = {
+  apiVersion: "apiextensions.k8s.io/v1",
+  plural: "customresourcedefinitions",
+  namespaced: false,
+};
+
+/** The name of the Service, and of the Secret that holds self-managed certificates. */
+export function serviceName({ name }: Pick<Home, "name">): string {
+  return `${name}-webhooks`;
+}
+
+/** The Service and the webhook configurations; none for an operator without webhooks. */
+export function webhookManifests(operator: WithWebhooks, home: Home): WebhookManifest[] {
+  if (!operator.webhooks) return [];
+  const { port } = operator.webhooks;
+  const { namespace, labels } = home;
+  const metadata = { name: serviceName(home), namespace, labels };
+  const spec = { selector: labels, ports: [{ name: "https", port, targetPort: port }] };
+  const vital = [...new Set([namespace, "kube-system"])];
+  return [
+    { apiVersion: "v1", kind: "Service", metadata, spec },
+    ...configurations(operator, throughService(home, port), vital).map((configuration) => ({
+      ...configuration,
+      metadata: { ...configuration.metadata, labels },
+    })),
+  ];
+}
+
+export function throughService(home: Home, port: number): ClientConfig {
+  return (path) => ({ service: { name: serviceName(home), namespace: home.namespace, path, port } });
+}
+
+/** One configuration for each type of admission handler that the operator has, named after the operator. */
+export function configurations(
+  { name, namespaces, webhooks }: WithWebhooks,
+  clientConfig: ClientConfig,
+  vital: readonly string[],
+): WebhookManifest[] {
+  return Object.entries(configurationKinds).flatMap(([type, { apiVersion, kind }]) => {
+    const entries = (webhooks?.admissions ?? [])
+      .filter((handler) => handler.type === type)
+      .map((handler) => webhookEntry(handler, clientConfig, { operator: name, namespaces, vital }));
+    return entries.length > 0 ? [{ apiVersion, kind, metadata: { name }, webhooks: entries }] : [];
+  });
+}
+
+function webhookEntry(handler: Admission, clientConfig: ClientConfig, selecting: Selecting): object {
+  const { kind, operations, failurePolicy, timeoutSeconds } = handler;
+  const { apiVersion, plural } = kind;
+  return {
+    name: webhookName(handler),
+    admissionReviewVersions: ["v1"],
+    clientConfig: clientConfig(admissionPath(handler)),
+    rules: [
+      {
+        apiGroups: [groupOf(apiVersion)],
+        apiVersions: [versionOf(apiVersion)],
+        resources: [plural],
+        operations,
+      },
+    ],
+    // A write in another version is converted to the handler's, and so cannot slip past it.
+    matchPolicy: "Equivalent",
+    sideEffects: "NoneOnDryRun",
+    failurePolicy,
+    timeoutSeconds,
+    ...selectorsOf(handler, selecting),
+  };
+}
+
+/** A CRD's `spec.conversion`. */
+export function conversionSpec(clientConfig: ClientConfig): object {
+  return {
+    strategy: "Webhook",
+    webhook: { conversionReviewVersions: ["v1"], clientConfig: clientConfig(conversionPath) },
+  };
+}
+
+export function configurationKindsOf({ admissions }: WebhooksDefinition): ConfigurationKind[] {
+  return [...new Set(admissions.map(({ type }) => configurationKinds[type]))];
+}
+
+/** Has the shape of an entry in an operator's `permissions`. */
+interface NamedPermission {
+  readonly apiGroup: string;
+  readonly resource: string;
+  readonly verbs: readonly string[];
+  readonly names: readonly string[];
+  readonly namespaced?: boolean;
+  readonly namespaces?: "own";
+}
+
+/** The rights that self-managed certificates need. Each is limited to objects named here. */
+export function webhookPermissions(
+  { name, webhooks }: WithWebhooks,
+  home: Pick<Home, "name">,
+): NamedPermission[] {
+  if (!webhooks || webhooks.certificate) return [];
+  const crds = [...webhooks.conversions.keys()];
+  const own = (resource: string, verbs: string[]): NamedPermission => ({
+    apiGroup: "",
+    resource,
+    verbs,
+    names: [serviceName(home)],
+    namespaces: "own",
+  });
+  const patch = (kind: { apiVersion: string; plural: string }, names: string[]): NamedPermission => ({
+    apiGroup: groupOf(kind.apiVersion),
+    resource: kind.plural,
+    verbs: ["get", "patch"],
+    names,
+    namespaced: false,
+  });
+  return [
+    // RBAC can limit `create` to a name because the Secret is made by an apply, which has the name in its URL.
+    own("secrets", ["create", "get", "patch"]),
+    ...configurationKindsOf(webhooks).map((kind) => patch(kind, [name])),
+    ...(crds.length > 0 ? [own("services", ["get"]), patch(crdKind, crds)] : []),
+  ];
+}
