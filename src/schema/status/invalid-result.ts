@@ -1,0 +1,16 @@
+import { formatPath, type Problem } from "../problem.js";
+
+/** A handler's result cannot be written to status. The message gives each problem's path, rule and mend. */
+export class InvalidResultError extends Error {
+  override readonly name = "InvalidResultError";
+  readonly problems: Problem[];
+
+  constructor(problems: readonly Problem[]) {
+    super(problems.map(describe).join("; "));
+    this.problems = [...problems];
+  }
+}
+
+function describe({ path, rule, message }: Problem): string {
+  return `${formatPath(path) || "the object"} (${rule}): ${message}`;
+}
