@@ -27,7 +27,7 @@ export interface WatchOptions extends ListOptions {
   readonly signal?: AbortSignal | undefined;
   /**
    * Hears of each failure before the watch tries again, and may throw to end the loop with that error.
-   * By default a refusal (400, 401, 403, 404) or a broken kubeconfig ends the loop, and an outage is waited out.
+   * By default a failed first list or a refusal (400, 401, 403, 404) ends the loop, and an outage is waited out.
    */
   readonly onError?: ((error: Error) => void) | undefined;
 }

@@ -58,10 +58,9 @@ const longestRetryAfter = 60_000;
  */
 export class Transport {
   /** Called in the same tick as each write goes out, after any waiting. If it throws, nothing is sent. */
-  beforeWrite: (() => void) | undefined;
+  beforeWrite: ((request: ApiRequest) => void) | undefined;
   readonly #options: TransportOptions;
   readonly #closing = new AbortController();
-  readonly #fence = (): void => this.beforeWrite?.();
   #linking: Promise<Link> | undefined;
   #link: Link | undefined;
 
@@ -106,7 +105,7 @@ export class Transport {
     const body = request.body === undefined ? undefined : JSON.stringify(request.body);
     const link = this.#link ?? (await this.#connect());
     const path = link.prefix + pathWithQuery(request);
-    const beforeSend = method === "GET" ? undefined : this.#fence;
+    const beforeSend = method === "GET" ? undefined : (): void => this.beforeWrite?.(request);
 
     for (let attempt = 1; ; attempt++) {
       const credential = link.credentials.current ?? (await unlessAborted(link.credentials.get(), signal));

@@ -11,6 +11,8 @@ export interface WatchEvent<T> {
   readonly object: T;
 }
 
+type OnError = (error: Error) => void;
+
 /** With this many events unread, the watch stops, and catches up from a new list once they are read. */
 const mostUnread = 10_000;
 
@@ -19,7 +21,7 @@ export async function* watchEvents(
   transport: Transport,
   descriptor: Descriptor,
   selection: Selection,
-  onError: (error: Error) => void = throwUnlessOutage,
+  onError: OnError | undefined,
 ): AsyncGenerator<WatchEvent<Stored>, void> {
   const known = new Map<string, Stored>();
   const ended = (): boolean => selection.signal?.aborted === true || transport.closed;
@@ -44,30 +46,28 @@ export async function* watchEvents(
   }
 }
 
-function throwUnlessOutage(error: Error): void {
-  if (
-    error instanceof ApiError
-      ? [400, 401, 403, 404].includes(error.code)
-      : !(error instanceof ConnectionError)
-  ) {
-    throw error;
-  }
+function isOutage(error: Error): boolean {
+  return error instanceof ApiError
+    ? ![400, 401, 403, 404].includes(error.code)
+    : error instanceof ConnectionError;
 }
 
 class Inbox implements ListWatchSink {
   /** By uid, as the reader will know them once it has read everything. */
   readonly #known: Map<string, Stored>;
-  readonly #onError: (error: Error) => void;
+  readonly #onError: OnError | undefined;
   readonly #stop: AbortController;
   #unread: WatchEvent<Stored>[] = [];
   #snapshot = new Map<string, Stored>();
   #failure: { readonly error: unknown } | undefined;
+  #hasListed: boolean;
   #wake = (): void => {};
 
-  constructor(known: Map<string, Stored>, onError: (error: Error) => void, stop: AbortController) {
+  constructor(known: Map<string, Stored>, onError: OnError | undefined, stop: AbortController) {
     this.#known = known;
     this.#onError = onError;
     this.#stop = stop;
+    this.#hasListed = known.size > 0;
     onAbort(stop.signal, () => this.#wake());
   }
 
@@ -96,6 +96,7 @@ class Inbox implements ListWatchSink {
       if (version !== object.metadata.resourceVersion) this.#deliver(version ? "MODIFIED" : "ADDED", object);
     }
     this.#snapshot.clear();
+    this.#hasListed = true;
   }
 
   event(type: WatchEventType, object: Stored): void {
@@ -107,7 +108,9 @@ class Inbox implements ListWatchSink {
 
   failed(error: Error): void {
     try {
-      this.#onError(error);
+      if (this.#onError) this.#onError(error);
+      // Before anything has worked, the fault is more likely a wrong address or certificate than an outage.
+      else if (!isOutage(error) || !this.#hasListed) throw error;
     } catch (thrown) {
       this.#failure = { error: thrown };
       this.#stop.abort();

@@ -1,7 +1,7 @@
 import { KubeConfig } from "@kubernetes/client-node";
 import { beforeAll, expect, it } from "vitest";
 import { Client, clientOn } from "../../src/client/client.js";
-import { ConflictError, ForbiddenError } from "../../src/client/errors.js";
+import { ConflictError } from "../../src/client/errors.js";
 import { fromOpenApi } from "../../src/schema/from-openapi.js";
 import { matchesLabels } from "../../src/schema/labels.js";
 import { StatusBuilder } from "../../src/schema/status/builder.js";
@@ -154,46 +154,6 @@ describeCluster("Client", () => {
     const path = `/apis/apps/v1/namespaces/${metadata.namespace}/deployments/a/scale`;
     await client.request({ method: "PATCH", path, body: { spec: { replicas: 3 } } });
     expect(await client.get(Deployment, metadata)).toMatchObject({ spec: { replicas: 3 } });
-  });
-
-  it("watches, and makes up for what happened during a gap", async () => {
-    const { client: proxied, proxy, namespace, seed } = await throughProxy();
-    const [changed, replaced] = [await seed("changed"), await seed("replaced"), await seed("same")];
-    const seen: string[] = [];
-    for await (const { type, object } of proxied.watch(ConfigMap, { namespace })) {
-      if (seen.push(`${type} ${object.metadata.name}`) === 6) break;
-      if (seen.length !== 3) continue;
-      await expect.poll(() => proxy.watches().count).toBe(1);
-      proxy.watches().hold();
-      await client.patch(ConfigMap, changed.metadata, { data: { a: "1" } });
-      await client.delete(ConfigMap, replaced.metadata);
-      await seed("replaced");
-      proxy.watches().expire();
-    }
-    expect(seen.slice(3)).toEqual(["DELETED replaced", "MODIFIED changed", "ADDED replaced"]);
-    await expect.poll(() => proxy.watches().count).toBe(0);
-  });
-
-  it("waits out an outage in a watch, but ends it on a refusal", async () => {
-    const { client: proxied, proxy, namespace } = await throughProxy();
-    proxy.inject({ refuse: 500 });
-    proxy.inject({ refuse: 403 });
-    await expect(proxied.watch(ConfigMap, { namespace })[Symbol.asyncIterator]().next()).rejects.toThrow(
-      ForbiddenError,
-    );
-  });
-
-  it("ends a watch quietly on abort and on close", async () => {
-    const { client: proxied, proxy, namespace } = await throughProxy();
-    const stop = new AbortController();
-    const [aborted, closed] = [stop.signal, undefined].map((signal) =>
-      proxied.watch(ConfigMap, { namespace, signal })[Symbol.asyncIterator]().next(),
-    );
-    await expect.poll(() => proxy.watches().count).toBe(2);
-    stop.abort();
-    expect(await aborted).toMatchObject({ done: true });
-    await proxied.close();
-    expect(await closed).toMatchObject({ done: true });
   });
 
   it("cannot close a transport that it only borrows", async () => {

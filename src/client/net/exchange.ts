@@ -10,7 +10,7 @@ export interface BodySink {
 }
 
 export interface ExchangeOptions {
-  /** In milliseconds, for the whole exchange. */
+  /** In milliseconds, for the whole exchange; with a sink, from when the reply begins. */
   readonly timeout: number;
   readonly signal: AbortSignal | undefined;
   readonly sink: BodySink | undefined;
@@ -31,6 +31,11 @@ export interface NoReply {
   readonly stage: "connecting" | "unsent" | "unanswered" | "answering" | "timeout";
   readonly error: Error;
 }
+
+/** A stream may last long, but must begin sooner. */
+const openTimeout = 60_000;
+/** Node fires a longer timer at once. */
+const longestTimer = 2 ** 31 - 1;
 
 /** One attempt at one request. It rejects only with what the caller's own signal or callbacks threw. */
 export function exchange(
@@ -53,7 +58,7 @@ class Exchange implements Waiter, Receiver {
   readonly #stopListening: () => void;
   readonly #chunks: Buffer[] = [];
   /** This, not the socket, is what keeps the process alive during a request. */
-  readonly #timer: NodeJS.Timeout;
+  #timer: NodeJS.Timeout;
   #cancel: (() => void) | undefined;
   #sink: BodySink | undefined;
   #code = 0;
@@ -72,7 +77,7 @@ class Exchange implements Waiter, Receiver {
     this.#options = options;
     this.#resolve = resolve;
     this.#reject = reject;
-    this.#timer = setTimeout(() => this.#timeOut(), options.timeout);
+    this.#timer = this.#deadline(options.sink ? Math.min(options.timeout, openTimeout) : options.timeout);
     this.#stopListening = onAbort(options.signal, () => this.#abandon(options.signal?.reason));
   }
 
@@ -89,10 +94,13 @@ class Exchange implements Waiter, Receiver {
   head(code: number, headers: IncomingHttpHeaders): void {
     this.#code = code;
     this.#headers = headers;
-    if (code >= 300 || this.#settled) return;
-    this.#sink = this.#options.sink;
+    const { sink, timeout } = this.#options;
+    if (sink === undefined || code >= 300 || this.#settled) return;
+    this.#sink = sink;
+    clearTimeout(this.#timer);
+    this.#timer = this.#deadline(timeout);
     try {
-      this.#sink?.opened();
+      sink.opened();
     } catch (error) {
       this.#abandon(error);
     }
@@ -124,13 +132,14 @@ class Exchange implements Waiter, Receiver {
     return this.#code === 0 ? "unanswered" : "answering";
   }
 
-  #timeOut(): void {
-    this.#resolve({
-      code: 0,
-      stage: "timeout",
-      error: new Error(`no reply within ${this.#options.timeout / 1000} s`),
-    });
-    this.#stop();
+  #deadline(timeout: number): NodeJS.Timeout {
+    return setTimeout(
+      () => {
+        this.#resolve({ code: 0, stage: "timeout", error: new Error(`no reply within ${timeout / 1000} s`) });
+        this.#stop();
+      },
+      Math.min(timeout, longestTimer),
+    );
   }
 
   #abandon(reason: unknown): void {

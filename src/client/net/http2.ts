@@ -1,4 +1,4 @@
-import { connect, constants, type ClientHttp2Session } from "node:http2";
+import { connect, constants, type ClientHttp2Session, type Settings } from "node:http2";
 import type { Socket } from "node:net";
 import { idleTimeout, UnsentError, type Connection, type Outgoing, type Receiver } from "./connection.js";
 
@@ -41,7 +41,7 @@ export class Http2Connection implements Connection {
     this.#socket = socket;
     const timer = setInterval(() => this.#checkLiveness(), tick).unref();
     session.once("connect", () => session.destroyed || session.setLocalWindowSize(2 * windowSize));
-    session.on("remoteSettings", ({ maxConcurrentStreams = 100 }) => {
+    session.on("remoteSettings", ({ maxConcurrentStreams = 100 }: Settings) => {
       if (!session.closed) this.capacity = maxConcurrentStreams;
       session.unref();
     });

@@ -55,7 +55,7 @@ export class Upstream {
         try {
           resolve(connection.send(outgoing, receiver));
         } catch (error) {
-          fail(error as Error);
+          fail(error);
         }
       };
       (isUser ? this.#asUser : this.#asCaller).enqueue({ start, fail });
