@@ -14,6 +14,8 @@ export type { Change, Context, Handled, TrackedReads } from "./handlers/context.
 export { PermanentError, TemporaryError } from "./handlers/errors.js";
 export type { Index } from "./handlers/indices.js";
 export type { Handler } from "./handlers/options.js";
+export type { CoordinationOptions } from "./operator/coordination/options.js";
+export type { MonitoringOptions } from "./operator/monitoring/options.js";
 export { Operator } from "./operator/operator.js";
 export type { OperatorOptions } from "./operator/options.js";
 export type { Kind } from "./schema/kind.js";

@@ -38,12 +38,13 @@ const inboxLimit = 1_000;
 export class Controller implements StoreListener {
   readonly descriptor: Descriptor;
   readonly store: Store;
+  /** Every store that its handlers depend on. */
+  readonly stores: ReadonlySet<Store>;
   readonly annotation: string;
   /** Whether any handler uses the state annotation or the finalizer. */
   readonly keepsBooks: boolean;
   readonly schemaCheck: SchemaCheck;
 
-  private readonly stores: ReadonlySet<Store>;
   private readonly scopes: ReadonlyMap<Definition, Scope>;
   /** By name, oldest first. A re-created object waits until its namesake's handlers have ended. */
   private readonly workers = new Map<string, readonly ObjectWorker[]>();
@@ -143,8 +144,9 @@ export class Controller implements StoreListener {
       this.end(worker, phase, "this process no longer handles the object", interrupts);
     }
     for (const [key, object] of this.store.objects) {
-      if (owns(object) && this.current(key)?.phase !== "active")
-        this.adopt(key, object, true).inherited = true;
+      if (!owns(object) || this.current(key)?.phase === "active") continue;
+      this.adopt(key, object, true).inherited = true;
+      this.event(key, "ADDED", object);
     }
     return leaving;
   }

@@ -86,6 +86,12 @@ export class Engine {
     return new Promise((resolve) => this.farewells.add({ waitsFor: new Set(leaving), resolve }));
   }
 
+  /** The objects that it handles, and those that it has not yet let go of. */
+  *inHand(): Iterable<Stored> {
+    for (const controller of this.controllers.values())
+      for (const { object } of controller.all()) yield object;
+  }
+
   /** Ends the watches. To end the handlers first, assign it nothing. */
   stop(): void {
     this.cache.stop();
@@ -108,6 +114,7 @@ export class Engine {
   }
 
   private watching({ store }: Feed, recovered: boolean): void {
+    this.options.observer?.watching?.(store.descriptor, recovered);
     const controller = this.controllers.get(kindId(store.descriptor));
     if (controller?.store !== store) return;
     this.options.cluster.forget(store.descriptor);

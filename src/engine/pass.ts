@@ -35,6 +35,8 @@ async function handle(worker: ObjectWorker): Promise<void> {
     await emptyInbox(worker);
     await keepBooks(worker);
     if (worker.phase !== "active" || worker.vanished) return;
+    // A process that was paused past its Lease may get here before anything has told the worker.
+    if (!worker.controller.services.owns(worker.object)) return;
 
     const situation = observe(worker);
     const verdicts = plan(situation);

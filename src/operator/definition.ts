@@ -4,6 +4,8 @@ import type { Index } from "../handlers/indices.js";
 import { checkNamespaces } from "../handlers/namespaces.js";
 import type { Handler } from "../handlers/options.js";
 import { isKind } from "../handlers/scope.js";
+import { defineCoordination, type CoordinationSettings } from "./coordination/options.js";
+import { defineMonitoring, type MonitoringSettings } from "./monitoring/options.js";
 import type { OperatorOptions } from "./options.js";
 
 /** An operator's options, checked and with defaults filled in. Commands read it to learn what the operator does. */
@@ -15,6 +17,8 @@ export interface OperatorDefinition {
   readonly namespaces: readonly string[] | undefined;
   readonly concurrency: number;
   readonly shutdownTimeout: number;
+  readonly coordination: CoordinationSettings;
+  readonly monitoring: MonitoringSettings;
 }
 
 const dnsName = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
@@ -48,6 +52,8 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
     namespaces,
     concurrency,
     shutdownTimeout: milliseconds(options.shutdownTimeout ?? "20s", "shutdownTimeout"),
+    coordination: defineCoordination(options.coordination),
+    monitoring: defineMonitoring(options.monitoring),
   };
 }
 

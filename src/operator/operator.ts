@@ -33,6 +33,11 @@ export class Operator {
     return this.#parts.client;
   }
 
+  /** Whether this process handles objects and may write: it has started, and holds its Lease if it needs one. */
+  get active(): boolean {
+    return this.#runtime?.active ?? false;
+  }
+
   /**
    * Resolves once all caches are synced, or the operator is stopped. While a CRD is missing or access is
    * denied, it says so in the log and keeps trying. An operator starts only once.

@@ -4,6 +4,8 @@ import type { Client } from "../client/client.js";
 import type { ClientOptions } from "../client/options.js";
 import type { Index } from "../handlers/indices.js";
 import type { Handler } from "../handlers/options.js";
+import type { CoordinationMode, CoordinationOptions } from "./coordination/options.js";
+import type { MonitoringOptions } from "./monitoring/options.js";
 
 export interface HookContext {
   readonly client: Client;
@@ -24,11 +26,15 @@ export interface OperatorOptions extends Pick<ClientOptions, "kubeConfig"> {
   readonly namespaces?: readonly string[];
   /** How many objects are handled at once. Default: 16. */
   readonly concurrency?: number;
+  /** How several replicas divide the work, through Leases. Default: `"none"`, for a single process. */
+  readonly coordination?: CoordinationMode | CoordinationOptions;
+  /** Health checks and metrics over HTTP. Default: no port is opened, unless CRDKIT_MONITORING_PORT is set. */
+  readonly monitoring?: MonitoringOptions;
   /** Default: stderr, readable on a terminal and JSON otherwise, at `CRDKIT_LOG_LEVEL` or `info`. */
   readonly logger?: Logger;
-  /** Runs before anything is watched. If it throws, so does `start`. */
+  /** Runs on every replica, before anything is watched. If it throws, so does `start`. */
   readonly onStartup?: (context: HookContext) => unknown;
-  /** Runs after the last handler has ended, if `onStartup` succeeded. */
+  /** Runs after the last handler has ended, if `onStartup` succeeded. With `coordination`, it may write only if `active`. */
   readonly onShutdown?: (context: HookContext) => unknown;
   /** How long `stop` waits for running handlers after aborting their signals. Default: 20s. */
   readonly shutdownTimeout?: Duration;

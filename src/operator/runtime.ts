@@ -4,84 +4,116 @@ import { clientOn, type Client } from "../client/client.js";
 import { Transport } from "../client/transport.js";
 import { Engine } from "../engine/engine.js";
 import { ApiCluster } from "./api-cluster.js";
+import type { Coordinator } from "./coordination/coordinator.js";
 import type { OperatorDefinition } from "./definition.js";
 import { EventRecorder } from "./events.js";
 import { defaultLogger } from "./logging.js";
+import { monitoringPort, tracing } from "./monitoring/parts.js";
+import type { Subject } from "./monitoring/subject.js";
 import type { OperatorOptions } from "./options.js";
+import { Parts, type Part } from "./part.js";
 
 /** How long a stop waits for Events that are still to be posted. */
 const eventsGrace = 1_000;
 
 /** The parts of one running operator, and the order in which they start and stop. */
-export class Runtime {
+export class Runtime implements Subject {
   readonly log: Logger;
   readonly client: Client;
   readonly engine: Engine;
+  readonly observer: Subject["observer"];
+  coordinator: Coordinator | undefined;
+  phase: Subject["phase"] = "starting";
   private readonly transport: Transport;
-  private readonly events: EventRecorder;
-  private startup: Promise<unknown> | undefined;
-  private stopping = false;
+  private readonly parts: Parts;
+  /** Whether `stop` saw every handler end. */
+  private idle = false;
+  private assignedAll = false;
 
   constructor(
-    private readonly definition: OperatorDefinition,
+    readonly definition: OperatorDefinition,
     private readonly options: OperatorOptions,
   ) {
     const { name } = definition;
     const log = options.logger ?? defaultLogger();
+    const observer = { warning: warner(log) };
+    const transport = new Transport({ kubeConfig: options.kubeConfig, userAgent: name, observer });
+    const client = clientOn(transport, name);
+    const events = new EventRecorder(transport, name, log);
+    const cluster = new ApiCluster(transport, client, events, name);
     this.log = log;
-    this.transport = new Transport({
-      kubeConfig: options.kubeConfig,
-      userAgent: name,
-      observer: { warning: warner(log) },
-    });
-    this.client = clientOn(this.transport, name);
-    this.events = new EventRecorder(this.transport, name, log);
-    const cluster = new ApiCluster(this.transport, this.client, this.events, name);
-    this.engine = new Engine({ ...definition, cluster, log });
+    this.observer = observer;
+    this.transport = transport;
+    this.client = client;
+    this.engine = new Engine({ ...definition, cluster, log, observer: this.observer });
+
+    this.parts = new Parts([
+      // A missing or broken kubeconfig is an error to report now, not one to retry.
+      { start: () => transport.defaultNamespace() },
+      monitoringPort(this),
+      // The Lease is given up only after the last write of the parts below.
+      { stop: () => this.coordinator?.stop(this.idle) },
+      { stop: () => settlesWithin(eventsGrace, events.drained()) },
+      {
+        start: () => options.onStartup?.({ client, log }),
+        stop: () => options.onShutdown?.({ client, log }),
+      },
+      tracing(this),
+      this.assignment(),
+    ]);
+  }
+
+  get active(): boolean {
+    return this.coordinator?.holdsLease ?? (this.assignedAll && !this.transport.closed);
   }
 
   async start(): Promise<void> {
-    await (this.startup = this.prepare());
-    if (this.stopping) return;
-    void this.engine.assign(() => true);
-    await this.engine.start();
-    if (!this.stopping)
-      this.log.info({ handlers: this.options.handlers.length }, `${this.definition.name} has started`);
+    const { parts, engine, log } = this;
+    await parts.start();
+    if (!parts.isStopping) await engine.start();
+    // A replica that cannot fill its caches must not take work from those that can.
+    if (!parts.isStopping) await this.coordinator?.join();
+    if (parts.isStopping) return;
+    this.phase = "running";
+    log.info({ handlers: this.options.handlers.length }, `${this.definition.name} has started`);
   }
 
   async stop(): Promise<void> {
-    const { log, client, engine } = this;
+    const { log, engine } = this;
     const { name, shutdownTimeout } = this.definition;
-    this.stopping = true;
-    const startedUp = await this.startup?.then(
-      () => true,
-      () => false,
-    );
+    const ran = this.phase === "running";
+    this.phase = "stopping";
+    await this.parts.cancelStart();
 
-    if (
-      !(await settlesWithin(
-        shutdownTimeout,
-        engine.assign(() => false, { interrupt: true }),
-      ))
-    ) {
+    const ended = engine.assign(() => false, { interrupt: true });
+    this.coordinator?.leave();
+    this.idle = await settlesWithin(shutdownTimeout, ended);
+    if (!this.idle) {
       log.warn(
         `handlers are still running after ${shutdownTimeout} ms, and their results will not be stored`,
       );
     }
     engine.stop();
     try {
-      if (startedUp) await this.options.onShutdown?.({ client, log });
+      await this.parts.stop();
     } finally {
-      await settlesWithin(eventsGrace, this.events.drained());
       await this.transport.close();
     }
-    if (startedUp) log.info(`${name} has stopped`);
+    if (ran) log.info(`${name} has stopped`);
   }
 
-  private async prepare(): Promise<void> {
-    // A missing or broken kubeconfig is an error to report now, not one to retry.
-    await this.transport.defaultNamespace();
-    await this.options.onStartup?.({ client: this.client, log: this.log });
+  /** Gives this process every object, or leaves that to a coordinator. */
+  private assignment(): Part {
+    const { definition, transport, engine, log } = this;
+    return {
+      start: async () => {
+        this.assignedAll = definition.coordination.mode === "none";
+        if (this.assignedAll) return engine.assign(() => true);
+        const { Coordinator } = await import("./coordination/coordinator.js");
+        const namespace = definition.coordination.namespace ?? (await transport.defaultNamespace());
+        this.coordinator = new Coordinator(definition, namespace, transport, engine, log);
+      },
+    };
   }
 }
 

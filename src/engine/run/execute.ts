@@ -4,7 +4,7 @@ import type { Situation } from "../plan/situation.js";
 import type { ObjectWorker } from "../worker.js";
 import { pruneChildren } from "./children.js";
 import { contextOf, controlOf } from "./context.js";
-import { Run } from "./run.js";
+import { Run, type Ending } from "./run.js";
 import { settle } from "./settle.js";
 
 /** Runs a handler, and puts what came of it into memory and the outbox. It never rejects. */
@@ -20,20 +20,24 @@ export async function execute(
     run,
     handler.type === "onUpdate" ? updateDetails(handler, run.object, old) : details,
   );
-  const ending = await run.call(async () => {
+  const work = async (): Promise<unknown> => {
     const value = await handler.run(context, controlOf(run));
     if (handler.prune && isComplete(run)) await pruneChildren(run);
     return value;
-  });
-  await settle(run, ending);
+  };
+  await settle(run, await observed(run, () => run.call(work)));
 }
 
 /** A daemon runs outside the object's turn. Its ending is settled in a later one. */
 export function startDaemon(worker: ObjectWorker, handler: Definition, situation: Situation): void {
   const run = begin(worker, handler, situation);
-  void run
-    .call(() => handler.run(contextOf(run), controlOf(run)), { endless: true })
-    .then((ending) => worker.post(() => settle(run, ending)));
+  const work = (): unknown => handler.run(contextOf(run), controlOf(run));
+  const ended = observed(run, () => run.call(work, { endless: true }));
+  void ended.then((ending) => worker.post(() => settle(run, ending)));
+}
+
+function observed(run: Run, call: () => Promise<Ending>): Promise<Ending> {
+  return run.worker.controller.services.observer.around?.(run, call) ?? call();
 }
 
 function begin(worker: ObjectWorker, handler: Definition, situation: Situation): Run {

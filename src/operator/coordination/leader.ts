@@ -1,0 +1,76 @@
+import { sight, timeLeft, type Sighting } from "./lease-watch.js";
+import { timestamp, type Lease, type LeaseSelector, type LeaseSpec } from "./leases.js";
+import { renew, type Protocol, type Replica } from "./protocol.js";
+
+/** One Lease, named after the operator, whose holder handles everything. Its fields mean what they do to client-go. */
+export class LeaderElection implements Protocol {
+  readonly leaseName: string;
+  readonly selector: LeaseSelector;
+  /** It outlives the Lease's deletion, which a leader may take until its deadline to notice. */
+  private last: Sighting | undefined;
+  private watched: Sighting | undefined;
+
+  constructor(private readonly replica: Replica) {
+    this.leaseName = replica.name;
+    this.selector = { fieldSelector: `metadata.name=${replica.name}` };
+  }
+
+  observe(): void {
+    const watched = this.replica.watch.sightings.get(this.leaseName);
+    if (watched && watched !== this.watched) this.last = sight(watched.lease, this.last);
+    this.watched = watched;
+  }
+
+  async acquire(): Promise<number> {
+    const { leases, watch, tenure, settings } = this.replica;
+    if (this.wait() > 0 && !watch.failure) return Math.min(this.wait(), settings.retryPeriod);
+
+    // The watch may be far behind, as it is after a pause.
+    const lease = await leases.get(this.leaseName);
+    if (lease) this.last = sight(lease, this.last);
+    if (this.wait() > 0) return Math.min(this.wait(), settings.retryPeriod);
+
+    const spec = this.takenFrom(lease);
+    const won = await tenure.write("take", () =>
+      lease ? leases.update({ ...lease, spec }) : leases.create({ name: this.leaseName }, spec),
+    );
+    if (won) this.replica.assign(() => true);
+    return settings.retryPeriod;
+  }
+
+  async maintain(lease: Lease): Promise<number> {
+    const { tenure } = this.replica;
+    if (tenure.renewIn <= 0) {
+      await renew(this.replica, lease, (held) => ({
+        ...held,
+        spec: { ...held.spec, renewTime: timestamp() },
+      }));
+    }
+    return tenure.renewIn;
+  }
+
+  release(lease: Lease): Promise<unknown> {
+    const spec = { ...lease.spec, holderIdentity: "", leaseDurationSeconds: 1, renewTime: timestamp() };
+    return this.replica.leases.update({ ...lease, spec });
+  }
+
+  /** How long the last known holder may still be working. */
+  private wait(): number {
+    const holder = this.last?.lease.spec?.holderIdentity;
+    if (!this.last || !holder || holder === this.replica.identity) return 0;
+    return timeLeft(this.last, this.replica.settings.leaseDuration);
+  }
+
+  private takenFrom(lease: Lease | undefined): LeaseSpec {
+    const { identity, settings } = this.replica;
+    const { holderIdentity = "", leaseTransitions = 0 } = lease?.spec ?? {};
+    const now = timestamp();
+    return {
+      holderIdentity: identity,
+      leaseDurationSeconds: settings.leaseDuration / 1_000,
+      acquireTime: now,
+      renewTime: now,
+      leaseTransitions: leaseTransitions + (lease && holderIdentity !== identity ? 1 : 0),
+    };
+  }
+}

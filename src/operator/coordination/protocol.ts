@@ -1,0 +1,65 @@
+import type { Logger } from "../../base/logger.js";
+import type { Stored } from "../../schema/object.js";
+import type { LeaseWatch } from "./lease-watch.js";
+import type { Lease, Leases, LeaseSelector } from "./leases.js";
+import type { CoordinationSettings } from "./options.js";
+import type { Tenure } from "./tenure.js";
+
+/** What a protocol works with. */
+export interface Replica {
+  /** The operator's. */
+  readonly name: string;
+  /** No other process has the same. */
+  readonly id: string;
+  /** The `holderIdentity` of its Lease. */
+  readonly identity: string;
+  readonly settings: CoordinationSettings;
+  readonly leases: Leases;
+  readonly watch: LeaseWatch;
+  readonly tenure: Tenure;
+  readonly log: Logger;
+  /** Sets which objects the handlers get, for as long as this tenure lasts. */
+  assign(owns: (object: Stored) => boolean): void;
+  /** The objects that it handles, or has not yet finished with. */
+  inHand(): Iterable<Stored>;
+}
+
+/** One way for replicas to agree on who handles what. */
+export interface Protocol {
+  /** The name of the Lease that this replica holds, or would. */
+  readonly leaseName: string;
+  /** The Leases to watch. */
+  readonly selector: LeaseSelector;
+  /** How many replicas share the objects, if they are shared. */
+  readonly members?: number;
+  /** The watch shows something new. */
+  observe(): void;
+  /** Without a tenure: tries for one, if that is due. Resolves to how long to wait if nothing changes. */
+  acquire(): Promise<number>;
+  /** With a tenure: does what is due. Resolves to how long to wait if nothing changes. */
+  maintain(lease: Lease): Promise<number>;
+  /** This replica is about to stop, and takes no more objects. */
+  leave?(): void;
+  /** Gives up its Lease, once nothing is running. */
+  release(lease: Lease): Promise<unknown>;
+}
+
+/** Renews the Lease, which `change` turns into its next version. Says whether it did. */
+export async function renew(
+  { leases, tenure, identity }: Replica,
+  lease: Lease,
+  change: (lease: Lease) => Lease,
+): Promise<boolean> {
+  for (let latest: Lease | undefined = lease; latest?.spec?.holderIdentity === identity;) {
+    const next = change(latest);
+    if (await tenure.write("renew", () => leases.update(next))) return true;
+    if (!tenure.lease) return false;
+    // The conflict may be with a renewal of our own, whose reply was lost.
+    const refused: string = latest.metadata.resourceVersion;
+    latest = await leases.get(lease.metadata.name);
+    if (latest?.metadata.resourceVersion === refused)
+      throw new Error("the server refused to update the Lease");
+  }
+  tenure.lose("it was deleted, or someone else has taken it");
+  return false;
+}

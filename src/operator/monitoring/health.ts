@@ -1,0 +1,102 @@
+import type { Logger } from "../../base/logger.js";
+import { settlesWithin } from "../../base/timers.js";
+import { toError } from "../../base/to-error.js";
+import type { Probe } from "./options.js";
+import type { Subject } from "./subject.js";
+
+export interface Check {
+  readonly name: string;
+  /** What is wrong, in words that anyone who can reach the port may read. */
+  problem(): string | undefined | Promise<string | undefined>;
+}
+
+export interface Verdict {
+  readonly passed: boolean;
+  /** A line for each check. */
+  readonly text: string;
+}
+
+/** The checks behind each path. Each path has all those of the one before. */
+export function checksByPath(subject: Subject): ReadonlyMap<string, readonly Check[]> {
+  const { monitoring, coordination } = subject.definition;
+  const custom = (probes: Readonly<Record<string, Probe>>): Check[] =>
+    Object.entries(probes).map(
+      ([name, probe]) => new CustomCheck(name, probe, monitoring.probeTimeout, subject.log),
+    );
+  const ifCoordinated = (check: Check): Check[] => (coordination.mode === "none" ? [] : [check]);
+
+  const handlers: Check = {
+    name: "handlers",
+    problem: () =>
+      subject.coordinator?.isStuck ? "some have not ended since the Lease was lost" : undefined,
+  };
+  const watches: Check = {
+    name: "watches",
+    problem() {
+      const dead = new Set(subject.engine.cache.failing().map(({ store }) => store.descriptor.plural));
+      return dead.size > 0 ? `cannot watch ${[...dead].join(", ")}` : undefined;
+    },
+  };
+  const leases: Check = {
+    name: "leases",
+    problem: () => (subject.coordinator?.failure ? "cannot read or write them" : undefined),
+  };
+  const running: Check = {
+    name: "running",
+    problem: () => (subject.phase === "running" ? undefined : `the operator is ${subject.phase}`),
+  };
+
+  const live = [...ifCoordinated(handlers), ...custom(monitoring.liveness)];
+  const healthy = [...live, watches, ...ifCoordinated(leases)];
+  const ready = [...healthy, running, ...custom(monitoring.readiness)];
+  return new Map([
+    ["/livez", live],
+    ["/healthz", healthy],
+    ["/readyz", ready],
+  ]);
+}
+
+export async function judge(checks: readonly Check[]): Promise<Verdict> {
+  const problems = await Promise.all(checks.map(async (check) => check.problem()));
+  const lines = checks.map(({ name }, i) => (problems[i] ? `[-] ${name}: ${problems[i]}` : `[+] ${name}`));
+  const passed = problems.every((problem) => !problem);
+  return { passed, text: [...lines, passed ? "ok" : "failed", ""].join("\n") };
+}
+
+/** A user's probe. Its error goes only to the log, as it may hold a password. */
+class CustomCheck implements Check {
+  /** Requests share a call until it settles, so a probe that hangs does not pile up. */
+  private call: Promise<string | undefined> | undefined;
+  private reported: string | undefined;
+
+  constructor(
+    readonly name: string,
+    private readonly probe: Probe,
+    private readonly timeout: number,
+    private readonly log: Logger,
+  ) {}
+
+  async problem(): Promise<string | undefined> {
+    const error = await (this.call ??= this.start());
+    if (error !== this.reported) {
+      if (error === undefined) this.log.info(`probe "${this.name}" passes again`);
+      else this.log.warn({ error }, `probe "${this.name}" failed`);
+    }
+    this.reported = error;
+    return error === undefined ? undefined : "see the log";
+  }
+
+  private async start(): Promise<string | undefined> {
+    const timeout = new AbortController();
+    const outcome = Promise.resolve()
+      .then(() => this.probe({ signal: timeout.signal }))
+      .then(
+        (value) => (value === false ? "it returned false" : undefined),
+        (thrown: unknown) => toError(thrown).message,
+      )
+      .finally(() => (this.call = undefined));
+    if (await settlesWithin(this.timeout, outcome)) return outcome;
+    timeout.abort();
+    return `it timed out after ${this.timeout} ms`;
+  }
+}

@@ -1,0 +1,138 @@
+import { Counter, Gauge, Histogram, register, Registry, type RegistryContentType } from "prom-client";
+import type { Handler } from "../../handlers/options.js";
+import type { MetricsSource } from "./options.js";
+import { wrapRuns, type Subject } from "./subject.js";
+
+const handlerLabels = ["kind", "type", "handler"] as const;
+/** In seconds, up to a handler's default timeout. */
+const buckets = [0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
+
+/** Starts to measure an operator. Each has a registry of its own, so that several can run in one process. */
+export function collectMetrics(subject: Subject): MetricsSource {
+  const users = subject.definition.monitoring.registry ?? register;
+  const registry = new Registry<RegistryContentType>();
+  registry.setContentType(users.contentType as RegistryContentType);
+  measureHandlers(subject, registry);
+  measureRequests(subject, registry);
+  measureEngine(subject, registry);
+  if (subject.definition.coordination.mode !== "none") measureCoordination(subject, registry);
+  return {
+    contentType: users.contentType,
+    // OpenMetrics ends with a marker, which may come only once.
+    metrics: async () => (await registry.metrics()).replace(/# EOF\n$/, "") + (await users.metrics()),
+  };
+}
+
+type AnyRegistry = Registry<RegistryContentType>;
+
+function measureHandlers({ observer, definition }: Subject, registry: AnyRegistry): void {
+  const labelsOf = ({ kind, type, id }: Handler) => ({ kind: kind.kind, type, handler: id });
+  const runs = new Counter({
+    name: "crdkit_handler_runs_total",
+    help: "Runs of a handler that have ended, in any way.",
+    labelNames: handlerLabels,
+    registers: [registry],
+  });
+  const failures = new Counter({
+    name: "crdkit_handler_failures_total",
+    help: "Runs that threw, timed out or returned an invalid result. A final failure is not retried.",
+    labelNames: [...handlerLabels, "final"],
+    registers: [registry],
+  });
+  const durations = new Histogram({
+    name: "crdkit_handler_duration_seconds",
+    help: "How long runs took, daemons aside.",
+    labelNames: handlerLabels,
+    buckets,
+    registers: [registry],
+  });
+
+  // A series that appears with its first failure shows no increase, and so fires no alert.
+  for (const labels of definition.handlers.map(labelsOf)) {
+    runs.inc(labels, 0);
+    for (const final of ["false", "true"]) failures.inc({ ...labels, final }, 0);
+  }
+  observer.failed = (handler, _error, final) => failures.inc({ ...labelsOf(handler), final: String(final) });
+  wrapRuns(observer, async ({ handler }, call) => {
+    const startedAt = performance.now();
+    const ending = await call();
+    runs.inc(labelsOf(handler));
+    if (handler.type !== "daemon")
+      durations.observe(labelsOf(handler), (performance.now() - startedAt) / 1_000);
+    return ending;
+  });
+}
+
+function measureRequests({ observer }: Subject, registry: AnyRegistry): void {
+  const requests = new Counter({
+    name: "crdkit_api_requests_total",
+    help: "Requests to the API server. The code is 0 if no reply came.",
+    labelNames: ["verb", "resource", "code"],
+    registers: [registry],
+  });
+  const durations = new Histogram({
+    name: "crdkit_api_request_duration_seconds",
+    help: "How long requests took; for a watch, until it opened.",
+    labelNames: ["verb"],
+    buckets,
+    registers: [registry],
+  });
+  observer.response = ({ verb, resource, code, seconds }) => {
+    // Paths that name no resource are without number.
+    requests.inc({ verb, resource: resource.startsWith("/") ? "other" : resource, code });
+    durations.observe({ verb }, seconds);
+  };
+}
+
+function measureEngine({ observer, engine }: Subject, registry: AnyRegistry): void {
+  gauge(registry, "queue_depth", "Objects that are waiting for their turn.", () => engine.queue.waiting);
+  gauge(registry, "queue_active", "Objects that are having their turn.", () => engine.queue.working);
+  gauge(registry, "watches_failing", "Watches that are down now.", () => engine.cache.failing().length);
+  new Gauge({
+    name: "crdkit_objects",
+    help: "Objects that this replica handles.",
+    labelNames: ["kind"],
+    registers: [registry],
+    collect() {
+      this.reset();
+      for (const controller of engine.controllers.values())
+        this.inc({ kind: controller.descriptor.kind }, [...controller.all()].length);
+    },
+  });
+  const restarts = new Counter({
+    name: "crdkit_watch_restarts_total",
+    help: "Watches that were opened again after a failure.",
+    labelNames: ["kind"],
+    registers: [registry],
+  });
+  observer.watching = ({ kind }, recovered) => restarts.inc({ kind }, recovered ? 1 : 0);
+}
+
+function measureCoordination(subject: Subject, registry: AnyRegistry): void {
+  gauge(registry, "lease_held", "1 on the leader, or on a replica that has a shard.", () =>
+    Number(subject.coordinator?.holdsLease ?? false),
+  );
+  new Counter({
+    name: "crdkit_lease_losses_total",
+    help: "Times that this replica lost its Lease without giving it up.",
+    registers: [registry],
+    collect() {
+      this.reset();
+      this.inc(subject.coordinator?.losses ?? 0);
+    },
+  });
+  if (subject.definition.coordination.mode !== "sharded") return;
+  gauge(registry, "shards", "Replicas that share the objects.", () => subject.coordinator?.members ?? 0);
+}
+
+/** A gauge that is read at each scrape, and costs nothing in between. */
+function gauge(registry: AnyRegistry, name: string, help: string, read: () => number): void {
+  new Gauge({
+    name: `crdkit_${name}`,
+    help,
+    registers: [registry],
+    collect() {
+      this.set(read());
+    },
+  });
+}
