@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { inspect } from "node:util";
 import { KubeConfig } from "@kubernetes/client-node";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { loopbackCertificate } from "../../src/testing/certificate.js";
+import { loopbackCertificate } from "../../src/base/certificate.js";
 import { connect, echoCluster, kubeConfigOf, scratch } from "./loopback.js";
 
 afterEach(() => void vi.useRealTimers());

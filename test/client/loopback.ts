@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { Transport } from "../../src/client/transport.js";
-import { loopbackCertificate } from "../../src/testing/certificate.js";
+import { loopbackCertificate } from "../../src/base/certificate.js";
 import { listenOnLoopback } from "../../src/testing/proxy/relay.js";
 
 export const identity = loopbackCertificate("echo");

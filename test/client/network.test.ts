@@ -6,7 +6,7 @@ import { connect as connectTcp, createServer as createTcpServer, type Socket } f
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { ConnectionError } from "../../src/client/errors.js";
 import { proxyFor } from "../../src/client/net/proxy.js";
-import { loopbackCertificate } from "../../src/testing/certificate.js";
+import { loopbackCertificate } from "../../src/base/certificate.js";
 import { freePorts } from "../../src/testing/tether.js";
 import { base64, connect, echo, echoCluster, identity, kubeConfigOf, listen, scratch } from "./loopback.js";
 

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { Client } from "../../client/client.js";
-import { loopbackCertificate } from "../certificate.js";
+import { loopbackCertificate } from "../../base/certificate.js";
 import { writeKubeConfig } from "../kubeconfig-file.js";
 import { freePorts, startTethered, type TetheredProcess } from "../tether.js";
 import { waitUntil } from "../wait.js";

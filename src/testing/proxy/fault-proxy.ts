@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { KubeConfigSource } from "../../client/config/access.js";
 import { loadAccess } from "../../client/config/kubeconfig.js";
-import { loopbackCertificate } from "../certificate.js";
+import { loopbackCertificate } from "../../base/certificate.js";
 import { writeKubeConfig } from "../kubeconfig-file.js";
 import { tetheredDirectory } from "../tether.js";
 import { ActiveFault, type Fault, type FaultRule } from "./faults.js";
