@@ -18,6 +18,7 @@ export type { CoordinationOptions } from "./operator/coordination/options.js";
 export type { MonitoringOptions } from "./operator/monitoring/options.js";
 export { Operator } from "./operator/operator.js";
 export type { OperatorOptions } from "./operator/options.js";
+export type { Permission } from "./operator/permissions/permission.js";
 export type { Kind } from "./schema/kind.js";
 export type { LabelFilter } from "./schema/labels.js";
 export type { KubernetesObject, ObjectMeta, Ref, Stored } from "./schema/object.js";

@@ -7,6 +7,7 @@ import { isKind } from "../handlers/scope.js";
 import { defineCoordination, type CoordinationSettings } from "./coordination/options.js";
 import { defineMonitoring, type MonitoringSettings } from "./monitoring/options.js";
 import type { OperatorOptions } from "./options.js";
+import { checkPermissions, type Permission } from "./permissions/permission.js";
 
 /** An operator's options, checked and with defaults filled in. Commands read it to learn what the operator does. */
 export interface OperatorDefinition {
@@ -19,6 +20,8 @@ export interface OperatorDefinition {
   readonly shutdownTimeout: number;
   readonly coordination: CoordinationSettings;
   readonly monitoring: MonitoringSettings;
+  readonly permissions: readonly Permission[];
+  readonly kubeConfig: OperatorOptions["kubeConfig"];
 }
 
 const dnsName = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
@@ -54,6 +57,8 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
     shutdownTimeout: milliseconds(options.shutdownTimeout ?? "20s", "shutdownTimeout"),
     coordination: defineCoordination(options.coordination),
     monitoring: defineMonitoring(options.monitoring),
+    permissions: checkPermissions(options.permissions ?? []),
+    kubeConfig: options.kubeConfig,
   };
 }
 

@@ -6,6 +6,7 @@ import type { Index } from "../handlers/indices.js";
 import type { Handler } from "../handlers/options.js";
 import type { CoordinationMode, CoordinationOptions } from "./coordination/options.js";
 import type { MonitoringOptions } from "./monitoring/options.js";
+import type { Permission } from "./permissions/permission.js";
 
 export interface HookContext {
   readonly client: Client;
@@ -24,6 +25,8 @@ export interface OperatorOptions extends Pick<ClientOptions, "kubeConfig"> {
   readonly indices?: readonly Index[];
   /** Names, or globs such as `team-*` and `!kube-*`, which are followed live. Default: the whole cluster. */
   readonly namespaces?: readonly string[];
+  /** What calls to `client` need, for `crdkit manifests` and the check at start. Default: nothing. */
+  readonly permissions?: readonly Permission[];
   /** How many objects are handled at once. Default: 16. */
   readonly concurrency?: number;
   /** How several replicas divide the work, through Leases. Default: `"none"`, for a single process. */

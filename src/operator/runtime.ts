@@ -12,6 +12,7 @@ import { monitoringPort, tracing } from "./monitoring/parts.js";
 import type { Subject } from "./monitoring/subject.js";
 import type { OperatorOptions } from "./options.js";
 import { Parts, type Part } from "./part.js";
+import { reportMissingRules } from "./permissions/review.js";
 
 /** How long a stop waits for Events that are still to be posted. */
 const eventsGrace = 1_000;
@@ -50,6 +51,7 @@ export class Runtime implements Subject {
     this.parts = new Parts([
       // A missing or broken kubeconfig is an error to report now, not one to retry.
       { start: () => transport.defaultNamespace() },
+      { start: () => void reportMissingRules(transport, definition, log) },
       monitoringPort(this),
       // The Lease is given up only after the last write of the parts below.
       { stop: () => this.coordinator?.stop(this.idle) },

@@ -1,9 +1,11 @@
 import { describe, inject } from "vitest";
 import { Client } from "../../src/client/client.js";
 import type { ApiRequest } from "../../src/client/request.js";
+import type { Operator } from "../../src/operator/operator.js";
 import type { Ref } from "../../src/schema/object.js";
 import { kubeConfigFor } from "../../src/testing/control-plane/accounts.js";
 import { installCrds, type CrdSource } from "../../src/testing/control-plane/crds.js";
+import { kubeConfigForOperator } from "../../src/testing/control-plane/operator-account.js";
 
 const plane = inject("controlPlane");
 // Never undefined, which would mean the user's own cluster.
@@ -21,6 +23,8 @@ export const cluster = {
   version: plane?.version ?? "",
   installCrds: (crds: CrdSource | readonly CrdSource[]) => installCrds(client, crds),
   kubeConfigFor: (serviceAccount: Ref) => kubeConfigFor(kubeConfig, serviceAccount),
+  kubeConfigForOperator: (operator: Operator, namespace?: string) =>
+    kubeConfigForOperator(kubeConfig, operator, namespace),
 
   /** A raw call, which rejects with ApiError. `path` may have a query. PATCH is a merge patch unless told otherwise. */
   request: (method: ApiRequest["method"], path: string, body?: unknown, contentType?: string) =>

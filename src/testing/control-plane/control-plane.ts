@@ -1,11 +1,13 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Client } from "../../client/client.js";
+import type { Operator } from "../../operator/operator.js";
 import type { Ref } from "../../schema/object.js";
 import { tetheredDirectory } from "../tether.js";
 import { kubeConfigFor } from "./accounts.js";
 import { findBinaries } from "./binaries.js";
 import { installCrds, type CrdSource } from "./crds.js";
+import { kubeConfigForOperator } from "./operator-account.js";
 import { Servers } from "./servers.js";
 
 export interface ControlPlaneOptions {
@@ -37,6 +39,11 @@ export interface ControlPlane {
   restartApiServer(whileDown?: () => unknown): Promise<void>;
   /** The path of a kubeconfig for this ServiceAccount, which is created if need be. It has only the rights you bind. */
   kubeConfigFor(serviceAccount: Ref): Promise<string>;
+  /**
+   * The path of a kubeconfig with exactly the rights that `crdkit manifests` gives this operator, for a
+   * ServiceAccount in `namespace` (default: `default`). The namespaces that its roles are in are created.
+   */
+  kubeConfigForOperator(operator: Operator, namespace?: string): Promise<string>;
   /** Ends the servers and deletes their data. The same happens when this process ends, however it ends. */
   stop(): Promise<void>;
 }
@@ -61,6 +68,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
     client,
     installCrds: (crds) => installCrds(client, crds),
     kubeConfigFor: (serviceAccount) => kubeConfigFor(kubeConfig, serviceAccount),
+    kubeConfigForOperator: (operator, namespace) => kubeConfigForOperator(kubeConfig, operator, namespace),
     async restartApiServer(whileDown) {
       await servers.stopApiServer();
       try {

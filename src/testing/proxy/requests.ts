@@ -13,7 +13,7 @@ export interface ProxiedRequest {
   readonly resource: string;
   readonly namespace?: string | undefined;
   readonly name?: string | undefined;
-  /** Whether it is anything but a GET. */
+  /** Whether it is anything but a GET or a question about the caller's own rights. */
   readonly write: boolean;
   readonly userAgent: string;
   /** Parsed if it is JSON, otherwise text; undefined if there is none. */
@@ -51,7 +51,7 @@ export function record(method: string, url: string, userAgent: string, body: str
     namespace: undefined,
     name: undefined,
     ...targetOf(method, path, query.watch === "true" || query.watch === "1"),
-    write: method !== "GET",
+    write: method !== "GET" && !path.startsWith("/apis/authorization.k8s.io/v1/selfsubject"),
     userAgent,
     body: body === "" ? undefined : (parseJson(body) ?? body),
     code: 0,

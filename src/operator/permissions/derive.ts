@@ -1,0 +1,99 @@
+import { own } from "../../base/json.js";
+import { namespaceDescriptor } from "../../cache/cache.js";
+import { watchedScope } from "../../engine/sources.js";
+import { keepsBooks, type Definition } from "../../handlers/definition.js";
+import { isGlob } from "../../handlers/namespaces.js";
+import { kindId, narrow, scopeOf, type Scope } from "../../handlers/scope.js";
+import type { Descriptor, Kind } from "../../schema/kind.js";
+import { leaseVerbs } from "../coordination/options.js";
+import type { OperatorDefinition } from "../definition.js";
+import type { Permission } from "./permission.js";
+import { simplify, type Rule } from "./rules.js";
+
+type Resource = Pick<Descriptor, "apiVersion" | "plural" | "namespaced">;
+
+const events: Resource = { apiVersion: "v1", plural: "events", namespaced: true };
+const leases: Resource = { apiVersion: "coordination.k8s.io/v1", plural: "leases", namespaced: true };
+
+/** Every right that an operator uses when it runs in the namespace `home`, and no other. */
+export function rulesOf(operator: OperatorDefinition, home: string): Rule[] {
+  const { handlers, indices, namespaces, coordination, permissions } = operator;
+  const scope = namespaces ? { namespaces } : {};
+  const siblingsOf = ({ kind }: Definition): Definition[] =>
+    handlers.filter((other) => kindId(other.kind) === kindId(kind));
+  const cached = [
+    ...handlers.flatMap(({ owns, reads }) => [...owns, ...reads]),
+    ...indices.map(({ kind }) => kind),
+  ];
+  return simplify([
+    ...handlers.flatMap((handler) => toWatch(handler.kind, watchedScope(scope, siblingsOf(handler)))),
+    ...cached.flatMap((kind) => toWatch(kind, within(scope, kind))),
+    ...handlers.flatMap((handler) => [...toHandle(handler, scope), ...toOwn(handler, scope)]),
+    ...allow(leaseVerbs[coordination.mode], leases, { namespaces: [coordination.namespace ?? home] }),
+    ...permissions.flatMap((permission) => declared(permission, scope, home)),
+  ]);
+}
+
+function toWatch(kind: Kind, scope: Scope): Rule[] {
+  const followsNamespaces = kind.namespaced && scope.namespaces?.some(isGlob);
+  const watched = followsNamespaces ? [kind, namespaceDescriptor] : [kind];
+  return watched.flatMap((resource) => allow(["list", "watch"], resource, scope));
+}
+
+/** Nothing shows whether a handler returns a result or fails, so each may write status and post Events. */
+function toHandle(handler: Definition, operatorScope: Scope): Rule[] {
+  const { kind } = handler;
+  const { schema, statusSubresource } = kind["~descriptor"];
+  const scope = within(operatorScope, kind);
+  const hasStatus = own(schema.properties, "status") !== undefined || schema.preserveUnknown === true;
+  const patchesObject = keepsBooks(handler) || (hasStatus && !statusSubresource);
+  return [
+    // An object is read again after a conflict, and when it is taken over from another replica.
+    ...allow(patchesObject ? ["get", "patch"] : ["get"], kind, scope),
+    ...(statusSubresource ? allow(["patch"], kind, scope, "status") : []),
+    ...allow(["create", "patch"], events, kind.namespaced ? scope : { namespaces: ["default"] }),
+  ];
+}
+
+function toOwn({ kind, owns, prune }: Definition, operatorScope: Scope): Rule[] {
+  return owns.flatMap((child) => {
+    // The children of a namespaced object are in its namespace.
+    const scope = within(operatorScope, kind.namespaced ? kind : child);
+    return [
+      ...allow(["create", "patch", ...(prune ? ["delete"] : [])], child, scope),
+      // The OwnerReferencesPermissionEnforcement admission plugin asks for it, because of blockOwnerDeletion.
+      ...allow(["update"], kind, scope, "finalizers"),
+    ];
+  });
+}
+
+function declared(permission: Permission, operatorScope: Scope, home: string): Rule[] {
+  const { verbs, subresource, names = [undefined] } = permission;
+  const namespaces = permission.namespaces === "own" ? [home] : permission.namespaces;
+  const [resource, scope] =
+    "kind" in permission
+      ? [permission.kind, within(operatorScope, permission.kind)]
+      : [
+          {
+            apiVersion: `${permission.apiGroup}/`,
+            plural: permission.resource,
+            namespaced: permission.namespaced ?? true,
+          },
+          operatorScope,
+        ];
+  return allow(verbs, resource, namespaces ? { namespaces } : scope, subresource).flatMap((rule) =>
+    names.map((name) => ({ ...rule, name })),
+  );
+}
+
+function within(operatorScope: Scope, kind: Kind): Scope {
+  return narrow(operatorScope, scopeOf(kind));
+}
+
+function allow(verbs: readonly string[], kind: Resource, scope: Scope, subresource?: string): Rule[] {
+  const apiGroup = kind.apiVersion.replace(/\/?[^/]*$/, "");
+  const resource = subresource ? `${kind.plural}/${subresource}` : kind.plural;
+  // RBAC has no globs, and the namespaces that will match one are not known yet.
+  const named = kind.namespaced && !scope.namespaces?.some(isGlob) ? scope.namespaces : undefined;
+  return (named ?? [undefined]).map((namespace) => ({ apiGroup, resource, verbs, namespace }));
+}

@@ -1,0 +1,51 @@
+import type { Logger } from "../../base/logger.js";
+import { toError } from "../../base/to-error.js";
+import type { Transport } from "../../client/transport.js";
+import type { OperatorDefinition } from "../definition.js";
+import { rulesOf } from "./derive.js";
+import { describeRule, simplify, singleVerbs, type Rule } from "./rules.js";
+
+type Requester = Pick<Transport, "request">;
+
+const everything: Rule = { apiGroup: "*", resource: "*", verbs: ["*"] };
+
+/** Logs, in one message, every right that the operator needs and lacks. It never rejects. */
+export async function reportMissingRules(
+  transport: Transport,
+  operator: OperatorDefinition,
+  log: Logger,
+): Promise<void> {
+  try {
+    const missing = await missingRules(transport, rulesOf(operator, await transport.defaultNamespace()));
+    if (missing.length === 0) return;
+    log.error(
+      `missing RBAC rules: ${missing.map(describeRule).join("; ")}. ` +
+        "`crdkit manifests` prints them, and they take effect without a restart.",
+    );
+  } catch (thrown) {
+    if (!transport.closed)
+      log.warn({ error: toError(thrown).message }, "cannot check the operator's RBAC rules");
+  }
+}
+
+/**
+ * Asks about one verb at a time, so that it never competes with real work. One rules review a namespace would
+ * be fewer requests, but it knows nothing of webhook authorizers, and cannot be asked about the whole cluster.
+ */
+export async function missingRules(server: Requester, rules: readonly Rule[]): Promise<Rule[]> {
+  if (await isAllowed(server, everything)) return [];
+  const missing = [];
+  for (const rule of singleVerbs(rules)) if (!(await isAllowed(server, rule))) missing.push(rule);
+  return simplify(missing);
+}
+
+async function isAllowed(server: Requester, rule: Rule): Promise<boolean> {
+  const { apiGroup: group, verbs, name, namespace } = rule;
+  const [resource, subresource] = rule.resource.split("/");
+  const { status } = await server.request<{ status: { allowed: boolean } }>({
+    method: "POST",
+    path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+    body: { spec: { resourceAttributes: { verb: verbs[0], group, resource, subresource, name, namespace } } },
+  });
+  return status.allowed;
+}
