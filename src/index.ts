@@ -16,6 +16,7 @@ export type { Index } from "./handlers/indices.js";
 export type { Handler } from "./handlers/options.js";
 export type { CoordinationOptions } from "./operator/coordination/options.js";
 export type { MonitoringOptions } from "./operator/monitoring/options.js";
+export type { AdmissionContext, ConversionContext } from "./handlers/webhooks/factories.js";
 export { Operator } from "./operator/operator.js";
 export type { OperatorOptions } from "./operator/options.js";
 export type { Permission } from "./operator/permissions/permission.js";

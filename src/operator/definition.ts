@@ -4,6 +4,8 @@ import type { Index } from "../handlers/indices.js";
 import { checkNamespaces } from "../handlers/namespaces.js";
 import type { Handler } from "../handlers/options.js";
 import { isKind } from "../handlers/scope.js";
+import { isWebhook } from "../handlers/webhooks/define.js";
+import { defineWebhooks, type WebhooksDefinition } from "../webhooks/definition.js";
 import { defineCoordination, type CoordinationSettings } from "./coordination/options.js";
 import { defineMonitoring, type MonitoringSettings } from "./monitoring/options.js";
 import type { OperatorOptions } from "./options.js";
@@ -20,6 +22,8 @@ export interface OperatorDefinition {
   readonly shutdownTimeout: number;
   readonly coordination: CoordinationSettings;
   readonly monitoring: MonitoringSettings;
+  /** The webhook handlers, which are not among `handlers`. Undefined if there are none. */
+  readonly webhooks: WebhooksDefinition | undefined;
   readonly permissions: readonly Permission[];
   readonly kubeConfig: OperatorOptions["kubeConfig"];
 }
@@ -44,7 +48,7 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
   if (stray >= 0)
     throw new TypeError(`handlers[${stray}] is not a handler. Make one with Kind.onCreate or the like.`);
 
-  const handlers = options.handlers as readonly Definition[];
+  const handlers = options.handlers.filter((handler) => !isWebhook(handler)) as Definition[];
   checkIds(handlers);
   checkVersions(handlers);
   for (const handler of handlers) checkAfter(handler, handlers);
@@ -57,6 +61,7 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
     shutdownTimeout: milliseconds(options.shutdownTimeout ?? "20s", "shutdownTimeout"),
     coordination: defineCoordination(options.coordination),
     monitoring: defineMonitoring(options.monitoring),
+    webhooks: defineWebhooks(options.handlers.filter(isWebhook), options.webhooks),
     permissions: checkPermissions(options.permissions ?? []),
     kubeConfig: options.kubeConfig,
   };

@@ -4,6 +4,7 @@ import type { Client } from "../client/client.js";
 import type { ClientOptions } from "../client/options.js";
 import type { Index } from "../handlers/indices.js";
 import type { Handler } from "../handlers/options.js";
+import type { WebhookOptions } from "../webhooks/options.js";
 import type { CoordinationMode, CoordinationOptions } from "./coordination/options.js";
 import type { MonitoringOptions } from "./monitoring/options.js";
 import type { Permission } from "./permissions/permission.js";
@@ -33,6 +34,8 @@ export interface OperatorOptions extends Pick<ClientOptions, "kubeConfig"> {
   readonly coordination?: CoordinationMode | CoordinationOptions;
   /** Health checks and metrics over HTTP. Default: no port is opened, unless CRDKIT_MONITORING_PORT is set. */
   readonly monitoring?: MonitoringOptions;
+  /** How webhook handlers are served. Default: on port 9443, with self-managed certificates. */
+  readonly webhooks?: WebhookOptions;
   /** Default: stderr, readable on a terminal and JSON otherwise, at `CRDKIT_LOG_LEVEL` or `info`. */
   readonly logger?: Logger;
   /** Runs on every replica, before anything is watched. If it throws, so does `start`. */

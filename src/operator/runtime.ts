@@ -12,6 +12,7 @@ import { monitoringPort, tracing } from "./monitoring/parts.js";
 import type { Subject } from "./monitoring/subject.js";
 import type { OperatorOptions } from "./options.js";
 import { Parts, type Part } from "./part.js";
+import { WebhookPort } from "./webhook-port.js";
 import { reportMissingRules } from "./permissions/review.js";
 
 /** How long a stop waits for Events that are still to be posted. */
@@ -23,6 +24,7 @@ export class Runtime implements Subject {
   readonly client: Client;
   readonly engine: Engine;
   readonly observer: Subject["observer"];
+  readonly webhookPort: WebhookPort;
   coordinator: Coordinator | undefined;
   phase: Subject["phase"] = "starting";
   private readonly transport: Transport;
@@ -38,7 +40,8 @@ export class Runtime implements Subject {
     const { name } = definition;
     const log = options.logger ?? defaultLogger();
     const observer = { warning: warner(log) };
-    const transport = new Transport({ kubeConfig: options.kubeConfig, userAgent: name, observer });
+    const connection = { kubeConfig: options.kubeConfig, userAgent: name, observer };
+    const transport = new Transport(connection);
     const client = clientOn(transport, name);
     const events = new EventRecorder(transport, name, log);
     const cluster = new ApiCluster(transport, client, events, name);
@@ -46,6 +49,7 @@ export class Runtime implements Subject {
     this.observer = observer;
     this.transport = transport;
     this.client = client;
+    this.webhookPort = new WebhookPort(definition, transport, connection, log);
     this.engine = new Engine({ ...definition, cluster, log, observer: this.observer });
 
     this.parts = new Parts([
@@ -61,6 +65,8 @@ export class Runtime implements Subject {
         stop: () => options.onShutdown?.({ client, log }),
       },
       tracing(this),
+      // Before anything is watched, because even a list may need a conversion.
+      this.webhookPort,
       this.assignment(),
     ]);
   }

@@ -1,4 +1,5 @@
 import { milliseconds } from "../base/duration.js";
+import type { ClientOptions } from "../client/options.js";
 import { describeHandler } from "../handlers/definition.js";
 import { resourceName, type Admission, type Conversion, type Webhook } from "../handlers/webhooks/define.js";
 import type { WebhookOptions } from "./options.js";
@@ -13,11 +14,11 @@ export interface WebhooksDefinition {
   readonly host: string | undefined;
   readonly certificate: WebhookOptions["certificate"];
   readonly certificateLifetime: number;
-  readonly loopback: boolean;
+  readonly loopback: Pick<ClientOptions, "kubeConfig"> | false;
 }
 
-/** Add this to the environment of an operator's process, and its `loopback` option defaults to true. */
-export const loopbackEnvironment = { CRDKIT_WEBHOOKS: "loopback" } as const;
+/** The default of the `loopback` option, as the path of a kubeconfig. `crdkit dev` sets it. */
+export const loopbackVariable = "CRDKIT_WEBHOOKS_LOOPBACK";
 
 /** Undefined if there are no handlers, and so nothing to serve. */
 export function defineWebhooks(
@@ -26,7 +27,9 @@ export function defineWebhooks(
 ): WebhooksDefinition | undefined {
   if (handlers.length === 0) return undefined;
   const { port = 9443, host, certificate } = options;
-  const { loopback = process.env.CRDKIT_WEBHOOKS === loopbackEnvironment.CRDKIT_WEBHOOKS } = options;
+  const registrar = process.env[loopbackVariable];
+  const asked = options.loopback ?? (registrar ? { kubeConfig: registrar } : false);
+  const loopback = asked === true ? {} : asked;
   const certificateLifetime = milliseconds(
     options.certificateLifetime ?? "360d",
     "webhooks.certificateLifetime",

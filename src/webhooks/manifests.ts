@@ -1,6 +1,6 @@
 // What a cluster needs in order to call an operator's webhooks. Nothing here does I/O.
 import { groupOf, versionOf, type Admission } from "../handlers/webhooks/define.js";
-import { admissionPath, conversionPath, webhookName, type WebhooksDefinition } from "./definition.js";
+import { admissionPath, webhookName, type WebhooksDefinition } from "./definition.js";
 import { selectorsOf, type Selecting } from "./selectors.js";
 
 /** The part of an operator's definition that webhooks depend on. */
@@ -46,6 +46,7 @@ export type ConfigurationKind = (typeof configurationKinds)[Admission["type"]];
 
 export const crdKind = {
   apiVersion: "apiextensions.k8s.io/v1",
+  kind: "CustomResourceDefinition",
   plural: "customresourcedefinitions",
   namespaced: false,
 };
@@ -115,10 +116,10 @@ function webhookEntry(handler: Admission, clientConfig: ClientConfig, selecting:
 }
 
 /** A CRD's `spec.conversion`. */
-export function conversionSpec(clientConfig: ClientConfig): object {
+export function conversionSpec(clientConfig: object): object {
   return {
     strategy: "Webhook",
-    webhook: { conversionReviewVersions: ["v1"], clientConfig: clientConfig(conversionPath) },
+    webhook: { conversionReviewVersions: ["v1"], clientConfig },
   };
 }
 

@@ -1,4 +1,5 @@
 import type { Duration } from "../base/duration.js";
+import type { ClientOptions } from "../client/options.js";
 
 /** How an operator serves its `onValidate`, `onMutate` and `onConvert` handlers. Without any, no port is opened. */
 export interface WebhookOptions {
@@ -15,7 +16,8 @@ export interface WebhookOptions {
   readonly certificateLifetime?: Duration;
   /**
    * For a control plane on this machine: listen on a free port of 127.0.0.1, register there at start, and undo
-   * that at stop. The other options are ignored. Default: true under `crdkit dev`, otherwise false.
+   * that at stop. Registering takes an administrator's `kubeConfig`, if the operator's own is not one. The other
+   * options are ignored. Default: on under `crdkit dev`, otherwise off.
    */
-  readonly loopback?: boolean;
+  readonly loopback?: boolean | Pick<ClientOptions, "kubeConfig">;
 }

@@ -16,7 +16,7 @@ export interface Verdict {
   readonly text: string;
 }
 
-/** The checks behind each path. Each path has all those of the one before. */
+/** The checks behind each path. Without webhooks, each path has all those of the one before. */
 export function checksByPath(subject: Subject): ReadonlyMap<string, readonly Check[]> {
   const { monitoring, coordination } = subject.definition;
   const custom = (probes: Readonly<Record<string, Probe>>): Check[] =>
@@ -45,10 +45,17 @@ export function checksByPath(subject: Subject): ReadonlyMap<string, readonly Che
     name: "running",
     problem: () => (subject.phase === "running" ? undefined : `the operator is ${subject.phase}`),
   };
+  const webhooks: Check = {
+    name: "webhooks",
+    problem: () =>
+      subject.webhookPort.serving && subject.phase !== "stopping" ? undefined : "not being served",
+  };
 
   const live = [...ifCoordinated(handlers), ...custom(monitoring.liveness)];
   const healthy = [...live, watches, ...ifCoordinated(leases)];
-  const ready = [...healthy, running, ...custom(monitoring.readiness)];
+  // Readiness routes webhook calls. It cannot wait for the caches, which may need those calls in order to fill.
+  const serving = subject.definition.webhooks ? [...live, webhooks] : [...healthy, running];
+  const ready = [...serving, ...custom(monitoring.readiness)];
   return new Map([
     ["/livez", live],
     ["/healthz", healthy],

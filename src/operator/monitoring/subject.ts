@@ -12,6 +12,7 @@ export interface Subject {
   readonly engine: Engine;
   /** Undefined without coordination, and early in the start. */
   readonly coordinator: Coordinator | undefined;
+  readonly webhookPort: { readonly serving: boolean };
   readonly phase: "starting" | "running" | "stopping";
   /** The engine and the transport call whichever methods this has been given, so those unused cost nothing. */
   readonly observer: Observer & TransportObserver;
