@@ -3,4 +3,5 @@ export { Resource, type ResourceClass } from "./handlers/resource.js";
 export type { Descriptor } from "./schema/kind.js";
 export type { ObjectMeta } from "./schema/object.js";
 export type { Schema } from "./schema/schema.js";
-export { StatusBuilder } from "./schema/status/builder.js";
+export { ConditionsBuilder, StatusBuilder } from "./schema/status/builder.js";
+export type { Exact, FieldValue } from "./schema/status/result.js";

@@ -1,0 +1,42 @@
+import type { KindDefinition } from "../model/definition.js";
+import { modelKind } from "../model/kind-model.js";
+import { generatedNotice } from "../model/layout.js";
+import { Bulk } from "./bulk.js";
+import { writeClasses } from "./classes.js";
+import { writeDescriptor } from "./descriptor.js";
+import { TypeWriter } from "./types.js";
+
+/** The whole file for one version of one kind. `format` is prettier, as the project has it set up. */
+export async function emitKind(
+  definition: KindDefinition,
+  format: (source: string) => Promise<string>,
+): Promise<string> {
+  const model = modelKind(definition);
+  const bulk = new Bulk();
+  const types = new TypeWriter(model, bulk);
+  const constants = writeDescriptor(definition, bulk);
+  const classes = writeClasses({ definition, model, types, bulk });
+
+  const statements = [
+    generatedNotice,
+    importStatement(classes, constants.length > 1),
+    ...types.declarations(),
+    ...constants,
+    classes,
+  ];
+  return bulk.fill(await format(statements.join("\n\n")));
+}
+
+/** Imports only what is used, so that the file also passes `noUnusedLocals`. */
+function importStatement(classes: string, sharesSchemas: boolean): string {
+  const names = [
+    ...["ConditionsBuilder", "Resource", "StatusBuilder"].filter((name) =>
+      classes.includes(`extends ${name}<`),
+    ),
+    "type Descriptor",
+    ...(classes.includes(": Exact<") ? ["type Exact", "type FieldValue"] : []),
+    "type ObjectMeta",
+    ...(sharesSchemas ? ["type Schema"] : []),
+  ];
+  return `import { ${names.join(", ")} } from "crdkit/generated-v1";`;
+}
