@@ -100,11 +100,15 @@ function readVersion(
   if (typeof served !== "boolean") fields.fail([...path, "served"], "must be true or false");
   const warning = fields.at([...path, "deprecationWarning"]);
   const deprecated = typeof warning === "string" ? warning : "";
+  const replicaPaths = ["specReplicasPath", "statusReplicasPath"]
+    .map((key) => fields.at([...path, "subresources", "scale", key]))
+    .filter((text) => typeof text === "string");
 
   const definition: KindDefinition = {
     apiVersion: `${group}/${name}`,
     ...identity,
     statusSubresource: isRecord(fields.at([...path, "subresources", "status"])),
+    ...(replicaPaths.length > 0 && { replicaPaths }),
     ...(fields.at([...path, "deprecated"]) === true && { deprecated }),
     schema: fromOpenApi(schema),
   };

@@ -9,6 +9,8 @@ export interface Descriptor {
   readonly namespaced: boolean;
   /** As the CRD declared it. Before writing, the runtime asks the cluster. */
   readonly statusSubresource?: boolean;
+  /** Where the scale subresource keeps its counts, such as `.spec.replicas`. Absent if it has none. */
+  readonly replicaPaths?: readonly string[];
   /** Served by Kubernetes itself, whose Go code validates more, and other things, than the schema says. */
   readonly builtIn?: boolean;
   /** The schema of the whole object. */

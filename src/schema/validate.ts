@@ -6,8 +6,10 @@ import type { Descriptor } from "./kind.js";
 import { identityProblems, withGeneratedName } from "./metadata/identity.js";
 import { fieldSchema, presentKeys } from "./nodes.js";
 import type { Problem } from "./problem.js";
+import { replicaProblems } from "./scale.js";
 import type { Schema } from "./schema.js";
 import { wrongTypeMessage } from "./structure/types.js";
+import { NotJsonError, toWire } from "./wire.js";
 import { mainWriteProblems, statusWriteProblems } from "./writes.js";
 
 type Fields = Readonly<Record<string, unknown>>;
@@ -15,7 +17,10 @@ type Fields = Readonly<Record<string, unknown>>;
 export interface ValidateOptions {
   /** The stored object that the value replaces. Default: none, so the value is checked as a create. */
   readonly old?: unknown;
-  /** Check a write to `/status`, which takes nothing from the value but its status. Default: the whole value. */
+  /**
+   * Check a write to `/status`, which takes nothing from the value but its status. That must already be
+   * plain JSON. Default: the whole value, with bytes and dates as the client would send them.
+   */
   readonly subresource?: "status";
 }
 
@@ -35,9 +40,21 @@ export function validateObject(
   }
   const schema = descriptor.builtIn ? asDecodedByGo(descriptor.schema) : descriptor.schema;
   const old = isRecord(options.old) ? options.old : undefined;
-  return options.subresource === "status"
-    ? validateStatus(schema, value, old)
-    : validateWhole(descriptor, schema, value, old);
+  if (options.subresource === "status") {
+    return withReplicaProblems(validateStatus(schema, value, old), descriptor, { status: value.status });
+  }
+  try {
+    const sent = toWire(value) as Fields;
+    return withReplicaProblems(validateWhole(descriptor, schema, sent, old), descriptor, sent);
+  } catch (error) {
+    if (error instanceof NotJsonError) return [error.problem];
+    throw error;
+  }
+}
+
+function withReplicaProblems(problems: Problem[], descriptor: Descriptor, object: Fields): Problem[] {
+  const isNews = ({ path }: Problem): boolean => !problems.some((seen) => jsonEqual(seen.path, path));
+  return [...problems, ...replicaProblems(descriptor, object).filter(isNews)];
 }
 
 /** Runs before every status write of an operator, so it looks at nothing else unless a CEL rule does. */

@@ -3,6 +3,7 @@ import { withDefaults } from "./defaults.js";
 import type { Descriptor } from "./kind.js";
 import { zod } from "./libraries.js";
 import { validateObject } from "./validate.js";
+import { toWire } from "./wire.js";
 
 const built = new WeakMap<Descriptor, ZodType>();
 
@@ -20,7 +21,7 @@ export function zodSchema<T = unknown>(descriptor: Descriptor): ZodType<T> {
           context.addIssue({ code: "custom", path: [...path], message, params: { rule } });
         }
       })
-      .overwrite((value) => (descriptor.builtIn ? value : withDefaults(descriptor.schema, value)));
+      .transform((value) => withDefaults(descriptor.builtIn ? {} : descriptor.schema, toWire(value)));
     built.set(descriptor, schema);
   }
   return schema as ZodType<T>;

@@ -2,7 +2,7 @@ import type * as Cel from "@bufbuild/cel";
 import { own } from "../../base/json.js";
 import { cel } from "../libraries.js";
 
-export type Expr = NonNullable<ReturnType<typeof Cel.parse>["expr"]>;
+export type Expr = ReturnType<typeof Cel.parse>["expr"];
 type Call = Extract<Expr["exprKind"], { case: "callExpr" }>["value"];
 
 const literalOrComment =
@@ -20,7 +20,7 @@ export function parseRule(source: string): Expr {
     if (field) return `[${optionalMark}"${field}"]`;
     return opening ? opening + optionalMark : text;
   });
-  return lowerAccess(expandMacros(cel().parse(marked).expr!));
+  return lowerAccess(expandMacros(cel().parse(marked).expr));
 }
 
 /** Replaces each direct child of an expression, in place. */
@@ -60,7 +60,7 @@ function fill(template: string, parts: readonly Expr[]): Expr {
     const position = /^_(\d+)$/.exec(identifier(expr) ?? "")?.[1];
     return position === undefined ? mapChildren(expr, substitute) : parts[Number(position)]!;
   };
-  return substitute(cel().parse(template).expr!);
+  return substitute(cel().parse(template).expr);
 }
 
 const bind = (name: string, value: string, body: string): string => `[${value}].map(${name}, ${body})[0]`;

@@ -65,7 +65,8 @@ function* compareNodes(before: Schema, after: Schema, place: Place): Iterable<Sc
 
   yield* at(place, pruningChanges(before, after));
   if (sharedKinds.includes("object")) yield* compareFields(before, after, place);
-  if (after.items) yield* compareNodes(before.items ?? anything, after.items, below(place, after, "[]"));
+  if (sharedKinds.includes("array"))
+    yield* compareNodes(itemsOf(before), itemsOf(after), below(place, after, "[]"));
 }
 
 function* pruningChanges(before: Schema, after: Schema): Iterable<Finding> {
@@ -96,6 +97,10 @@ function* pruningChanges(before: Schema, after: Schema): Iterable<Finding> {
       "is no longer an embedded resource",
     );
   }
+}
+
+function itemsOf(schema: Schema): Schema {
+  return schema.items ?? (schema.preserveUnknown ? anything : anythingPruned);
 }
 
 /** The schema of the keys that are not named in `properties`; undefined if they are pruned. */

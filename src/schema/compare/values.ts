@@ -12,7 +12,10 @@ export function* enumChanges({ enum: old = [] }: Schema, { enum: now = [] }: Sch
     return;
   }
   const unexpected = "readers that handle each value may meet a new one";
-  if (now.length === 0) return yield mayBreak(["readers"], "enum", `enum removed: ${unexpected}`);
+  if (now.length === 0) {
+    yield mayBreak(["readers"], "enum", `enum removed: ${unexpected}`);
+    return;
+  }
   const [removed, added] = [missingFrom(old, now), missingFrom(now, old)];
   if (removed.length > 0) yield breaks(["writers"], "enum", `no longer allows ${quoted(removed)}`);
   if (added.length > 0)

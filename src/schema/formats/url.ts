@@ -15,11 +15,9 @@ const userInfo = /^[\w.:~!$&'()*+,;=%@-]*$/;
 const hostText = /^([\w.~!$&'()*+,;=:[\]<>"\u0080-\uffff-]|%25|%[89a-f][\da-f])*$/i;
 
 function isHost(host: string): boolean {
-  const [, bracketed, port = host.slice(host.lastIndexOf(":"))] =
-    /^\[(.*?)(?:%25.*)?\](.*)$/.exec(host) ?? [];
-  const isName =
-    bracketed === undefined ? !host.includes("[") : parseAddress(bracketed, "strict")?.bits === 128;
-  return hostText.test(host) && isName && (!host.includes(":") || /^(:\d*)?$/.test(port));
+  if (!host.includes("[")) return hostText.test(host) && /^[^:]*$|:\d*$/.test(host);
+  const [, address = ""] = /\[([^[%]*)(?:%25[^[]*)?\](?::\d*)?$/.exec(host) ?? [];
+  return parseAddress(address, "strict")?.bits === 128;
 }
 
 /**

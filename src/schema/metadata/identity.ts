@@ -18,13 +18,15 @@ export function identityProblems(descriptor: Descriptor, object: Fields, old: Fi
   const metadata = isRecord(object.metadata) ? object.metadata : {};
   const problems = [
     ...objectMetaProblems(object.metadata, rules),
-    ...(old ? updateProblems(metadata, old) : createProblems(metadata)),
+    ...(old ? updateProblems(metadata, old) : createProblems(descriptor, metadata)),
   ];
   return [...wrongType, ...under(["metadata"], problems)];
 }
 
-function createProblems(metadata: Fields): Problem[] {
-  return metadata.name || metadata.generateName
+function createProblems({ builtIn, kind }: Descriptor, metadata: Fields): Problem[] {
+  // A TokenReview and its like are questions, which are never stored.
+  const isQuestion = builtIn && kind.endsWith("Review");
+  return metadata.name || metadata.generateName || isQuestion
     ? []
     : [metadataProblem(["name"], "is required: set it, or generateName")];
 }

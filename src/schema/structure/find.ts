@@ -10,12 +10,11 @@ export function inspectEach(wanted: (schema: Schema) => boolean, inspect: Inspec
   const leadsToWanted = anywhere(wanted);
   return function search(schema, value, path): Problem[] {
     if (!leadsToWanted(schema)) return [];
-    const problems = wanted(schema) ? inspect(schema, value, path) : [];
-    const children = isList(value) ? value.entries() : isRecord(value) ? Object.entries(value) : [];
-    for (const [step, child] of children) {
+    const children = isList(value) ? [...value.entries()] : isRecord(value) ? Object.entries(value) : [];
+    const below = children.flatMap(([step, child]) => {
       const node = typeof step === "number" ? schema.items : fieldSchema(schema, step);
-      if (node && leadsToWanted(node)) problems.push(...search(node, child, [...path, step]));
-    }
-    return problems;
+      return node && leadsToWanted(node) ? search(node, child, [...path, step]) : [];
+    });
+    return wanted(schema) ? [...inspect(schema, value, path), ...below] : below;
   };
 }

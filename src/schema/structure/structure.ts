@@ -49,7 +49,7 @@ function zodType(schema: Schema): ZodType {
   if (schema.intOrString) return z.custom((value) => typeof value === "string" || isInt64(value), params);
   switch (schema.type) {
     case "object":
-      return zodObject(schema, params);
+      return suitsZodObject(schema) ? zodObject(schema, params) : z.custom(isRecord, params);
     case "array":
       return z.array(schema.items ? zodFor(schema.items) : z.unknown(), params);
     case "string":
@@ -67,15 +67,17 @@ function zodType(schema: Schema): ZodType {
   }
 }
 
-/** Zod would find these on every object's prototype. */
-const isInherited = (key: string): boolean => key in Object.prototype;
+/** Zod would find a field such as `constructor` on every object, and drops `__proto__`. */
+function suitsZodObject({ type, properties = {} }: Schema): boolean {
+  return type === "object" && !Object.keys(properties).some((key) => key in Object.prototype);
+}
 
 function zodObject(schema: Schema, params: { error: (issue: { input?: unknown }) => string }): ZodType {
   const z = zod();
   // Lazy, so that a large schema costs only the parts that values reach.
   const optional = (field: Schema): ZodType =>
     z.optional(field.properties || field.items ? z.lazy(() => zodFor(field)) : zodFor(field));
-  const fields = Object.entries(schema.properties ?? {}).filter(([key]) => !isInherited(key));
+  const fields = Object.entries(schema.properties ?? {});
   const values = valuesSchema(schema);
   const shape = Object.fromEntries(fields.map(([key, field]) => [key, optional(field)]));
   return z.object(shape, params).catchall(values ? optional(values) : z.unknown());
@@ -91,8 +93,7 @@ function valueChecks(schema: Schema): ValueCheck[] {
     );
   }
   // A node without a type, as under anyOf, still constrains the value if that is an object or a list.
-  for (const [key, field] of Object.entries(schema.properties ?? {})) {
-    if (schema.type && !isInherited(key)) continue;
+  for (const [key, field] of suitsZodObject(schema) ? [] : Object.entries(schema.properties ?? {})) {
     checks.push((value) =>
       isRecord(value) && own(value, key) !== undefined
         ? under([key], structureProblems(field, value[key]))

@@ -17,10 +17,8 @@ export function isInt64(value: unknown): value is number {
 function describeType(value: unknown): string {
   if (value === null || value === undefined) return "null";
   if (isList(value)) return "a list";
-  if (typeof value === "object")
-    return value instanceof Date ? "a Date" : value instanceof Uint8Array ? "a Uint8Array" : "an object";
+  if (typeof value === "object") return "an object";
   if (typeof value !== "number") return `a ${typeof value}`;
-  if (!Number.isFinite(value)) return "NaN or Infinity";
   if (!Number.isInteger(value)) return "a fraction";
   return isInt64(value) ? "a number" : "a number beyond 64 bits";
 }
@@ -28,8 +26,6 @@ function describeType(value: unknown): string {
 function mend(schema: Schema, value: unknown): string {
   if (schema.type === "string" && (typeof value === "number" || typeof value === "boolean"))
     return ": put it in quotes";
-  if (schema.type === "string" && value instanceof Date) return ": use toISOString()";
-  if (schema.type === "string" && value instanceof Uint8Array) return ": encode it as base64";
   const wantsBare = schema.type === "boolean" ? /^(true|false)$/ : /^-?[\d.]+$/;
   const isScalar = schema.type === "boolean" || schema.type === "integer" || schema.type === "number";
   return isScalar && typeof value === "string" && wantsBare.test(value) ? ": remove the quotes" : "";

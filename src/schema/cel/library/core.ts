@@ -62,7 +62,7 @@ function parseUnsigned(text: string): CelValue {
 
 function parseDouble(text: string): number {
   if (/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text)) return Number(text);
-  if (/^[+-]?(inf|nan|0x.*p)/i.test(text)) throw new Error("Go has more ways to write a number.");
+  if (/^[+-]?(inf|nan|0x.*p)|\d_\d/i.test(text)) throw new Error("Go has more ways to write a number.");
   return fail("a string is not a number");
 }
 

@@ -29,7 +29,7 @@ export function func<const Names extends readonly TypeName[]>(
   parameters: Names,
   run: (...args: Values<Names>) => Result,
 ): CelFunc {
-  return cel().celFunc(name, parameters.map(celType), celType("any"), (...args) =>
+  return cel().celFunc(name, parameters.map(celType), celType("any"), (...args: unknown[]) =>
     box((run as unknown as Untyped)(...args)),
   );
 }
@@ -41,7 +41,7 @@ export function method<const Names extends readonly [TypeName, ...TypeName[]]>(
   run: (...args: Values<Names>) => Result,
 ): CelFunc {
   const [target, ...rest] = parameters.map(celType);
-  return cel().celMethod(name, target!, rest, celType("any"), function (...args) {
+  return cel().celMethod(name, target!, rest, celType("any"), function (...args: unknown[]) {
     return box((run as unknown as Untyped)(this, ...args));
   });
 }

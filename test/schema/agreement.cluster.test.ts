@@ -1,0 +1,37 @@
+import { expect, test } from "vitest";
+import { agrees, describeTrial, runTrials, tryValue } from "../conformance/differential.js";
+import { describeCluster } from "../support/cluster.js";
+import { hardSchemas } from "./hard-schemas.js";
+import { installKind, judge } from "./judge.js";
+
+const count = Number(process.env.AGREEMENT_VALUES ?? 150);
+const seed = process.env.AGREEMENT_SEED ?? "1";
+
+describeCluster("the validator and the API server", () => {
+  test.concurrent.for(Object.entries(hardSchemas))(
+    "agree on creates, updates and status writes of %s",
+    async ([name, schema]) => {
+      const trials = await runTrials(judge, await installKind(name, schema), [], count, seed);
+      expect(trials.filter((trial) => !agrees(trial)).map(describeTrial)).toEqual([]);
+      expect(new Set(trials.map(({ refusal }) => refusal === undefined))).toEqual(new Set([true, false]));
+    },
+  );
+
+  test.concurrent("agree on a list where a string with a format belongs", async () => {
+    const field = (format) => ({ type: "string", format });
+    const spec = {
+      type: "object",
+      properties: { checked: field("date-time"), unchecked: field("invented") },
+    };
+    const kind = await installKind("Quirk", { type: "object", properties: { spec } });
+    for (const spec of [{ checked: ["a"] }, { checked: [{ a: 1 }] }, { unchecked: [] }]) {
+      const trial = await tryValue(judge, kind, "create", {
+        apiVersion: kind.apiVersion,
+        kind: kind.kind,
+        metadata: { name: "a" },
+        spec,
+      });
+      expect(agrees(trial), describeTrial(trial)).toBe(true);
+    }
+  });
+});

@@ -1,0 +1,28 @@
+import { parseDocuments } from "../../codegen/read/documents.js";
+import { readCrd } from "../../codegen/read/crd.js";
+import type { Descriptor } from "../../src/schema/kind.js";
+import { Judge } from "../conformance/server.js";
+import { cluster } from "../support/cluster.js";
+
+export const judge = new Judge(cluster.client);
+
+export async function installKind(kind: string, openAPIV3Schema: object): Promise<Descriptor> {
+  const [group, plural] = ["validation.test", `${kind.toLowerCase()}s`];
+  const version = {
+    name: "v1",
+    served: true,
+    storage: true,
+    subresources: { status: {} },
+    schema: { openAPIV3Schema },
+  };
+  const text = JSON.stringify({
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: `${plural}.${group}` },
+    spec: { group, names: { kind, plural }, scope: "Namespaced", versions: [version] },
+  });
+  const crd = readCrd(parseDocuments({ name: kind, text })[0]!);
+  await judge.install(crd);
+  await judge.waitUntilServed(crd.versions[0]!.definition);
+  return crd.versions[0]!.definition;
+}
