@@ -3,5 +3,8 @@ export { check, type CheckOptions } from "./check/check.js";
 export { diff, type DiffOptions } from "./check/diff.js";
 export type { Finding, Report } from "./check/findings.js";
 export { validate, type ValidateOptions } from "./check/validate.js";
+export { manifests, type ManifestsOptions } from "./deploy/manifests.js";
+export { release, type ReleasedObject, type ReleaseOptions } from "./deploy/release.js";
 export { InputError } from "./input-error.js";
 export { generate, type GenerateOptions, type GenerateResult } from "./output/generate.js";
+export { init, type InitOptions, type InitResult } from "./scaffold/init.js";

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option } from "commander";
+import { Argument, InvalidArgumentError, Option } from "commander";
 import { typedPath } from "./typed-path.js";
 
 export function parsePath(value: string): string {
@@ -13,6 +13,10 @@ export function collectPaths(value: string, earlier: readonly string[] = []): st
 /** Takes `A B` and, as kubectl does, `A,B`. */
 export function collectNames(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, ...value.split(",").map((name) => name.trim())];
+}
+
+export function operatorArgument(): Argument {
+  return new Argument("<file>", "a module whose default export is an Operator").argParser(parsePath);
 }
 
 export function crdOption(): Option {
@@ -31,7 +35,7 @@ export function noCacheOption(): Option {
 }
 
 export function kubeconfigOption(): Option {
-  return new Option("--kubeconfig <file>", "the cluster to read (default: as for kubectl)").argParser(
+  return new Option("--kubeconfig <file>", "the cluster to use (default: as for kubectl)").argParser(
     parsePath,
   );
 }

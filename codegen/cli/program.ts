@@ -3,13 +3,18 @@ import { Command, CommanderError } from "commander";
 import { InputError } from "../input-error.js";
 import { version } from "../version.js";
 import { addCheck } from "./check.js";
+import { addDev } from "./dev.js";
 import { addDiff } from "./diff.js";
 import { addGen } from "./gen.js";
+import { addInit } from "./init.js";
+import { addManifests } from "./manifests.js";
+import { addRelease } from "./release.js";
+import { addRun } from "./run.js";
 import { printError } from "./terminal.js";
 import { addValidate } from "./validate.js";
 
 /** Each of these declares one command, and imports the code that does the work only when it runs. */
-const commands = [addGen, addCheck, addDiff, addValidate];
+const commands = [addGen, addCheck, addDiff, addValidate, addInit, addDev, addRun, addManifests, addRelease];
 
 /** Runs a command line and sets `process.exitCode`. Only a fault in crdkit itself shows a stack trace. */
 export async function runCommand(args: readonly string[]): Promise<void> {

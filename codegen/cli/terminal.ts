@@ -16,6 +16,11 @@ export function print(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
+/** What a command that keeps running is doing, on stderr. */
+export function printStep(message: string): void {
+  process.stderr.write(`${eraseLine}${oneLine(message)}\n`);
+}
+
 export function printError(message: string): void {
   process.stderr.write(`${eraseLine}error: ${oneLine(message)}\n`);
 }

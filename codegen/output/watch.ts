@@ -48,7 +48,8 @@ function watchedPaths({ out = defaultOut, crds = [] }: GenerateOptions): string[
   throw new InputError({ file: "--watch" }, "has nothing to watch; name a file, folder or glob with --crd");
 }
 
-async function stateOf(source: string): Promise<string> {
+/** A text that changes whenever a file of the source does. */
+export async function stateOf(source: string): Promise<string> {
   try {
     const files = (await listFiles(source)).map((file) => ({ file, stats: statSync(file) }));
     return files.map(({ file, stats }) => [file, stats.ino, stats.size, stats.ctimeMs]).join();

@@ -1,0 +1,79 @@
+import type { OperatorDefinition } from "../../src/operator/definition.js";
+import type { Installation, Manifest } from "../../src/operator/permissions/rbac.js";
+
+interface Workload {
+  readonly image: string;
+  readonly replicas: number;
+}
+
+const defaultMonitoringPort = 8080;
+/** For what follows the handlers' end: the last writes, `onShutdown`, and letting go of Leases. */
+const extraGraceSeconds = 10;
+
+/** A Deployment that meets the restricted Pod Security level and, for several replicas, a disruption budget. */
+export function workloadManifests(
+  operator: OperatorDefinition,
+  installation: Installation,
+  { image, replicas }: Workload,
+): Manifest[] {
+  const { name, namespace, labels } = installation;
+  const metadata = { name, namespace, labels };
+  const selector = { matchLabels: labels };
+  const spread = {
+    maxSkew: 1,
+    topologyKey: "kubernetes.io/hostname",
+    whenUnsatisfiable: "ScheduleAnyway",
+    labelSelector: selector,
+  };
+  const pod = {
+    serviceAccountName: name,
+    terminationGracePeriodSeconds: Math.ceil(operator.shutdownTimeout / 1000) + extraGraceSeconds,
+    // The image names the user, because OpenShift refuses a pod that does.
+    securityContext: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
+    containers: [container(operator, image)],
+    volumes: [{ name: "tmp", emptyDir: {} }],
+    ...(replicas > 1 && { topologySpreadConstraints: [spread] }),
+  };
+  const deployment = {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata,
+    spec: {
+      replicas,
+      // Without coordination, an old and a new pod would both handle every object.
+      strategy: { type: operator.coordination.mode === "none" ? "Recreate" : "RollingUpdate" },
+      selector,
+      template: { metadata: { labels }, spec: pod },
+    },
+  };
+  const budget = {
+    apiVersion: "policy/v1",
+    kind: "PodDisruptionBudget",
+    metadata,
+    spec: { maxUnavailable: 1, selector },
+  };
+  return replicas > 1 ? [deployment, budget] : [deployment];
+}
+
+function container(operator: OperatorDefinition, image: string): object {
+  const port = operator.monitoring.port || defaultMonitoringPort;
+  const probe = (path: string): object => ({ httpGet: { path, port: "monitoring" }, timeoutSeconds: 5 });
+  return {
+    name: "operator",
+    image,
+    env: [{ name: "CRDKIT_MONITORING_PORT", value: String(port) }],
+    ports: [{ name: "monitoring", containerPort: port }],
+    startupProbe: { ...probe("/livez"), periodSeconds: 2, failureThreshold: 60 },
+    // Not /healthz: a restart mends neither a missing right nor an API server that is down.
+    livenessProbe: probe("/livez"),
+    readinessProbe: probe("/readyz"),
+    resources: { requests: { cpu: "50m", memory: "128Mi" }, limits: { memory: "512Mi" } },
+    securityContext: {
+      allowPrivilegeEscalation: false,
+      readOnlyRootFilesystem: true,
+      capabilities: { drop: ["ALL"] },
+    },
+    volumeMounts: [{ name: "tmp", mountPath: "/tmp" }],
+    terminationMessagePolicy: "FallbackToLogsOnError",
+  };
+}
