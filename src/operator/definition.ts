@@ -6,10 +6,12 @@ import type { Handler } from "../handlers/options.js";
 import { isKind } from "../handlers/scope.js";
 import { isWebhook } from "../handlers/webhooks/define.js";
 import { defineWebhooks, type WebhooksDefinition } from "../webhooks/definition.js";
+import { webhookPermissions } from "../webhooks/manifests.js";
 import { defineCoordination, type CoordinationSettings } from "./coordination/options.js";
 import { defineMonitoring, type MonitoringSettings } from "./monitoring/options.js";
 import type { OperatorOptions } from "./options.js";
 import { checkPermissions, type Permission } from "./permissions/permission.js";
+import { installationOf } from "./permissions/rbac.js";
 
 /** An operator's options, checked and with defaults filled in. Commands read it to learn what the operator does. */
 export interface OperatorDefinition {
@@ -52,6 +54,7 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
   checkIds(handlers);
   checkVersions(handlers);
   for (const handler of handlers) checkAfter(handler, handlers);
+  const webhooks = defineWebhooks(options.handlers.filter(isWebhook), options.webhooks);
   return {
     name,
     handlers: [...handlers, ...cleanups(handlers)],
@@ -61,8 +64,11 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
     shutdownTimeout: milliseconds(options.shutdownTimeout ?? "20s", "shutdownTimeout"),
     coordination: defineCoordination(options.coordination),
     monitoring: defineMonitoring(options.monitoring),
-    webhooks: defineWebhooks(options.handlers.filter(isWebhook), options.webhooks),
-    permissions: checkPermissions(options.permissions ?? []),
+    webhooks,
+    permissions: [
+      ...checkPermissions(options.permissions ?? []),
+      ...webhookPermissions({ name, namespaces, webhooks }, installationOf({ name }, "")),
+    ],
     kubeConfig: options.kubeConfig,
   };
 }

@@ -91,9 +91,21 @@ export interface ConversionContext<Resource = KubernetesObject> extends WebhookT
 
 type Entries = Readonly<Record<string, string | null | undefined>>;
 
+/** Lets an optional field be copied as it is, also under `exactOptionalPropertyTypes`. */
+type Copied<Value> = unknown extends Value
+  ? unknown
+  : Value extends readonly (infer Item)[]
+    ? readonly Copied<Item>[]
+    : Value extends Date | Uint8Array
+      ? Value
+      : {
+          readonly [Key in keyof Value]:
+            Copied<Value[Key]> | (object extends Pick<Value, Key> ? undefined : never);
+        };
+
 /** Each top-level field must be named, so that none is lost by being forgotten. */
 type Converted<Input> = {
-  readonly [Field in Exclude<keyof Input, keyof KubernetesObject>]: Input[Field] | undefined;
+  readonly [Field in Exclude<keyof Input, keyof KubernetesObject>]: Copied<Input[Field]> | undefined;
 } & {
   /** Merged into the object's own; null removes an entry. */
   readonly metadata?: { readonly labels?: Entries; readonly annotations?: Entries };
