@@ -113,7 +113,8 @@ function named(name: string): ReferenceObject {
   return { $ref: `#/${name}` };
 }
 
-function union(...anyOf: OpenApi[]): SchemaObject {
+function union(...members: OpenApi[]): SchemaObject {
+  const anyOf = members.flatMap((member) => ("anyOf" in member ? (member.anyOf as OpenApi[]) : member));
   return { anyOf } as SchemaObject;
 }
 
