@@ -29,7 +29,7 @@ export async function projectFiles(project: Project): Promise<Map<string, string
   };
   const files = new Map<string, string | Uint8Array>(subject.files);
   for (const [path, template] of [...templatesIn("common"), ...templatesIn(subject.template)]) {
-    const text = template.replace(/__([A-Z]+)__/g, (_, key: string) => values[key]!);
+    const text = template.replace(/__([A-Z]+)__/g, (placeholder, key: string) => values[key] ?? placeholder);
     files.set(path, path.endsWith(".ts") ? await format(text, { filepath: path }) : text);
   }
   if (dependency.tarball) files.set(dependency.spec.slice("file:".length), dependency.tarball);

@@ -16,7 +16,7 @@ describe("init", () => {
     const files = dir.snapshot("My Greeter!");
     const path = (name: string) => dir.path(`My Greeter!/${name}`);
     expect(Object.keys(files)).toEqual(expect.arrayContaining([".gitignore", ".github/workflows/ci.yaml"]));
-    expect(Object.values(files).join()).not.toMatch(/__[A-Z]+__|undefined/);
+    expect(Object.values(files).join()).not.toMatch(/__[A-Z]+__/);
     expect(JSON.parse(files["package.json"]!)).toMatchObject({
       name: "my-greeter",
       dependencies: { crdkit },
