@@ -1,5 +1,5 @@
 import { isRecord, type JsonObject } from "../base/json.js";
-import type { Kind, KindTypes } from "../schema/kind.js";
+import type { Descriptor, Kind, KindTypes } from "../schema/kind.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
 import type { MergePatch, NoExtra, StatusResult } from "../schema/status/result.js";
 import { toWire } from "../schema/wire.js";
@@ -26,12 +26,15 @@ import { getObject, updateObject } from "./write.js";
 
 type Read<T extends KindTypes> = Stored<T["object"]>;
 
-const borrowed = new WeakMap<ClientOptions, Transport>();
+/** Told what an object has become through one of the client's writes. */
+export type WriteListener = (descriptor: Descriptor, object: Stored) => void;
+
+const borrowed = new WeakMap<ClientOptions, { transport: Transport; onWrite: WriteListener | undefined }>();
 
 /** A client on someone else's transport, which its `close` leaves open. */
-export function clientOn(transport: Transport, fieldManager: string): Client {
+export function clientOn(transport: Transport, fieldManager: string, onWrite?: WriteListener): Client {
   const options = { fieldManager };
-  borrowed.set(options, transport);
+  borrowed.set(options, { transport, onWrite });
   return new Client(options);
 }
 
@@ -43,13 +46,15 @@ export function clientOn(transport: Transport, fieldManager: string): Client {
 export class Client {
   readonly #transport: Transport;
   readonly #ownsTransport: boolean;
+  readonly #onWrite: WriteListener | undefined;
   readonly #discovery: Discovery;
   readonly #fieldManager: string;
 
   /** Reads the kubeconfig and connects on first use. */
   constructor(options: ClientOptions = {}) {
     this.#ownsTransport = !borrowed.has(options);
-    this.#transport = borrowed.get(options) ?? new Transport({ kubeConfig: options.kubeConfig });
+    this.#transport = borrowed.get(options)?.transport ?? new Transport({ kubeConfig: options.kubeConfig });
+    this.#onWrite = borrowed.get(options)?.onWrite;
     this.#discovery = new Discovery(this.#transport);
     this.#fieldManager = options.fieldManager ?? "crdkit";
   }
@@ -112,7 +117,8 @@ export class Client {
       name: object.metadata.name ?? "",
     });
     const contentType = "application/apply-patch+yaml";
-    return this.request({ method: "PATCH", path, body: object, contentType, ...this.#writing(options) });
+    const request = { method: "PATCH", path, body: object, contentType, ...this.#writing(options) } as const;
+    return this.#written(descriptor, await this.request<Stored>(request), options);
   }
 
   /** Merges `partial` into the object: `null` removes a field, and a list is replaced whole. */
@@ -125,7 +131,13 @@ export class Client {
     const path = resourcePath(kind["~descriptor"], await this.#locate(ref));
     const patch = toWire(partial) as JsonObject;
     const metadata = { uid: ref.uid, ...(isRecord(patch.metadata) && patch.metadata) };
-    return this.request({ method: "PATCH", path, body: { ...patch, metadata }, ...this.#writing(options) });
+    const request = {
+      method: "PATCH",
+      path,
+      body: { ...patch, metadata },
+      ...this.#writing(options),
+    } as const;
+    return this.#written(kind["~descriptor"], await this.request<Stored>(request), options);
   }
 
   /**
@@ -142,7 +154,11 @@ export class Client {
     const { patchStatus } = await import("./patch-status.js");
     const object = await this.get(kind, ref, { signal });
     const options = { discovery: this.#discovery, fieldManager: this.#fieldManager, signal };
-    return object && patchStatus(this.#transport, kind["~descriptor"], object, result, options);
+    const descriptor = kind["~descriptor"];
+    return (
+      object &&
+      this.#written(descriptor, await patchStatus(this.#transport, descriptor, object, result, options))
+    );
   }
 
   /** Takes one finalizer off, and never disturbs the others. Does nothing if it, or the object, is gone. */
@@ -159,7 +175,8 @@ export class Client {
         ? { metadata: { finalizers: finalizers.filter((name) => name !== finalizer) } }
         : undefined;
     const options = { fieldManager: this.#fieldManager, signal };
-    await updateObject(this.#transport, kind["~descriptor"], object, change, options);
+    const descriptor = kind["~descriptor"];
+    this.#written(descriptor, await updateObject(this.#transport, descriptor, object, change, options));
   }
 
   /** Asks for deletion, which finalizers may delay. Resolves to false if there was no such object. */
@@ -190,6 +207,15 @@ export class Client {
   /** Ends all calls and watches. An idle client does not keep the process alive, so scripts need not call it. */
   async close(): Promise<void> {
     if (this.#ownsTransport) await this.#transport.close();
+  }
+
+  #written<Reply extends Stored | undefined>(
+    descriptor: Descriptor,
+    reply: Reply,
+    options?: WriteOptions,
+  ): Reply {
+    if (reply && !options?.dryRun) this.#onWrite?.(descriptor, reply);
+    return reply;
   }
 
   async #locate({ name = "", namespace }: ObjectRef): Promise<ObjectRef> {

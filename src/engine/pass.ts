@@ -96,7 +96,7 @@ async function keepBooks(worker: ObjectWorker): Promise<void> {
 }
 
 function observe(worker: ObjectWorker): Situation {
-  worker.noticeStatus(worker.object);
+  worker.outbox.notice(worker.object);
   const situation = worker.situation();
   if (situation.state.problem === "corrupt")
     worker.warnOnce("the state annotation is corrupt, and counts as empty");

@@ -56,11 +56,14 @@ export class Operator {
   /** Starts, and resolves once SIGTERM, SIGINT or `stop` has stopped it. A second signal ends the process at once. */
   async run(): Promise<void> {
     const asked = new Promise<void>((resolve) => (this.#onStop = resolve));
-    for (const signal of stopSignals) process.on(signal, this.#onStop);
+    // Its outcome is awaited below.
+    const onSignal = (): void => void this.stop().catch(() => {});
+    for (const signal of stopSignals) process.on(signal, onSignal);
+    void asked.then(() => stopSignals.forEach((signal) => process.off(signal, onSignal)));
     try {
-      await Promise.race([asked, this.start().then(() => asked)]);
+      await this.start();
+      await asked;
     } finally {
-      for (const signal of stopSignals) process.off(signal, this.#onStop);
       await this.stop();
     }
   }

@@ -42,7 +42,7 @@ export class Runtime implements Subject {
     const observer = { warning: warner(log) };
     const connection = { kubeConfig: options.kubeConfig, userAgent: name, observer };
     const transport = new Transport(connection);
-    const client = clientOn(transport, name);
+    const client = clientOn(transport, name, (kind, object) => this.engine.cache.overlay(kind, object));
     const events = new EventRecorder(transport, name, log);
     const cluster = new ApiCluster(transport, client, events, name);
     this.log = log;

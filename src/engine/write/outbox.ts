@@ -6,6 +6,7 @@ import { mergePatch } from "../../schema/merge-patch.js";
 import type { Stored } from "../../schema/object.js";
 import { formatPath } from "../../schema/problem.js";
 import { isUnprepared, metadataPatch, planBooks, withRecord } from "../plan/bookkeeping.js";
+import { isOutage } from "../plan/progress.js";
 import { isTerminating } from "../plan/situation.js";
 import { readState, type HandlerRecord, type State } from "../plan/state.js";
 import { refuse } from "../run/settle.js";
@@ -31,6 +32,8 @@ export class Outbox {
     [];
   /** The last flush left results behind. */
   private stalled = false;
+  /** The last status that was sent, if the server did not say what became of it. */
+  private unanswered: { readonly status: unknown; readonly results: readonly Result[] } | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly worker: ObjectWorker) {
@@ -78,6 +81,20 @@ export class Outbox {
     const waits =
       added.operations.length > 0 || this.results.list.some(({ run }) => dependsOn(handler, run.handler));
     if (!waits) this.markStored([added], false);
+  }
+
+  /** A write whose reply was lost may show up all the same, and `update` operations must not count twice. */
+  notice(object: Stored): void {
+    const { unanswered, worker } = this;
+    if (unanswered && jsonEqual(statusOf(object), unanswered.status)) {
+      this.unanswered = undefined;
+      worker.knownStatus = unanswered.status;
+      this.markStored(
+        unanswered.results.filter((result) => this.results.list.includes(result)),
+        true,
+      );
+    }
+    worker.noticeStatus(object);
   }
 
   /** Writes a record of progress within a run. */
@@ -171,10 +188,10 @@ export class Outbox {
     const separate = await services.cluster.hasStatusSubresource(descriptor);
     let included: readonly Result[] = [];
     let patch: JsonObject | undefined;
-    let before: unknown;
+    let before: unknown, after: unknown;
 
     const change = (latest: Stored): JsonObject | undefined => {
-      worker.noticeStatus(latest);
+      this.notice(latest);
       const { object, missing } = this.results.projectOnto(latest, only);
       before = statusOf(latest);
       included = missing.length > 0 ? [] : this.results.list.filter((result) => !only || result === only);
@@ -183,12 +200,15 @@ export class Outbox {
         const paths = missing.map(({ path }) => formatPath(path)).join(", ");
         worker.warnOnce(`results are held until a handler supplies ${paths}, which the schema requires`);
       }
+      after = statusOf(object);
       return separate || !patch ? patch : { ...patch, ...this.booksPatch(latest, included) };
     };
     const written = await worker.update(change, separate ? "status" : undefined).catch((error: unknown) => {
+      if (patch && isOutage(error)) this.unanswered = { status: after, results: included };
       if (error instanceof NotFoundError) services.cluster.forget(descriptor);
       throw error;
     });
+    this.unanswered = undefined;
     if (!written) return;
     if (patch && !separate && jsonEqual(statusOf(written), before)) await this.checkForSubresource();
     worker.knownStatus = statusOf(written);
