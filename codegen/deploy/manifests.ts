@@ -1,6 +1,7 @@
 import type { Operator } from "../../src/index.js";
 import { installationOf, rbacManifests, type Manifest } from "../../src/operator/permissions/rbac.js";
 import { dnsLabel } from "../../src/schema/metadata/names.js";
+import { webhookManifests } from "../../src/webhooks/manifests.js";
 import { InputError } from "../input-error.js";
 import { workloadManifests } from "./workload.js";
 
@@ -36,7 +37,8 @@ export function manifests(operator: Operator, options: ManifestsOptions = {}): M
 
   const rbac = rbacManifests(definition, installation);
   if (options.rbacOnly) return rbac;
-  return [...rbac, ...workloadManifests(definition, installation, { image, replicas })];
+  const workload = workloadManifests(definition, installation, { image, replicas });
+  return [...rbac, ...workload, ...webhookManifests(definition, installation)];
 }
 
 function demand(met: boolean, option: string, reason: string): void {

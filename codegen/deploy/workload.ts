@@ -9,6 +9,8 @@ interface Workload {
 const defaultMonitoringPort = 8080;
 /** For what follows the handlers' end: the last writes, `onShutdown`, and letting go of Leases. */
 const extraGraceSeconds = 10;
+/** A Service goes on sending webhook calls to a pod for a moment after it is told to end. */
+const drainSeconds = 5;
 
 /** A Deployment that meets the restricted Pod Security level and, for several replicas, a disruption budget. */
 export function workloadManifests(
@@ -27,7 +29,8 @@ export function workloadManifests(
   };
   const pod = {
     serviceAccountName: name,
-    terminationGracePeriodSeconds: Math.ceil(operator.shutdownTimeout / 1000) + extraGraceSeconds,
+    terminationGracePeriodSeconds:
+      Math.ceil(operator.shutdownTimeout / 1000) + extraGraceSeconds + (operator.webhooks ? drainSeconds : 0),
     // The image names the user, because OpenShift refuses a pod that does.
     securityContext: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
     containers: [container(operator, image)],
@@ -57,12 +60,17 @@ export function workloadManifests(
 
 function container(operator: OperatorDefinition, image: string): object {
   const port = operator.monitoring.port || defaultMonitoringPort;
+  const { webhooks } = operator;
   const probe = (path: string): object => ({ httpGet: { path, port: "monitoring" }, timeoutSeconds: 5 });
   return {
     name: "operator",
     image,
     env: [{ name: "CRDKIT_MONITORING_PORT", value: String(port) }],
-    ports: [{ name: "monitoring", containerPort: port }],
+    ports: [
+      { name: "monitoring", containerPort: port },
+      ...(webhooks ? [{ name: "webhooks", containerPort: webhooks.port }] : []),
+    ],
+    ...(webhooks && { lifecycle: { preStop: { sleep: { seconds: drainSeconds } } } }),
     startupProbe: { ...probe("/livez"), periodSeconds: 2, failureThreshold: 60 },
     // Not /healthz: a restart mends neither a missing right nor an API server that is down.
     livenessProbe: probe("/livez"),

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { pause } from "../../src/client/abort.js";
+import { applyMergePatch } from "../../src/schema/merge-patch.js";
 import { ControlPlaneUnavailableError } from "../../src/testing/control-plane/binaries.js";
 import { startControlPlane, type ControlPlane } from "../../src/testing/control-plane/control-plane.js";
 import { InputError, reasonOf, type Notify } from "../input-error.js";
@@ -76,8 +77,11 @@ async function regenerate(project: Project, { out, onProgress }: DevOptions): Pr
   if (written) onProgress(`Generated ${counted(written, "file")} in ${out}.`);
 }
 
+/** The Service that a CRD names for conversion does not exist here. The operator registers its own webhook. */
 async function crdsOf(project: Project): Promise<object[]> {
-  return (await project.crds()).map(({ document }) => document.value as object);
+  return (await project.crds()).map(
+    ({ document }) => applyMergePatch(document.value, { spec: { conversion: null } }) as object,
+  );
 }
 
 async function startPlane(crds: readonly object[], say: (message: string) => void): Promise<ControlPlane> {

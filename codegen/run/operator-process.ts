@@ -1,6 +1,7 @@
 import { fork } from "node:child_process";
 import { extname } from "node:path";
 import { settlesWithin } from "../../src/base/timers.js";
+import { loopbackVariable } from "../../src/webhooks/definition.js";
 
 export interface DevChildOptions {
   readonly file: string;
@@ -22,7 +23,7 @@ export function startOperatorProcess(
   options: DevChildOptions,
   onFailure: (reason: string) => void,
 ): OperatorProcess {
-  const env = { ...process.env, KUBECONFIG: options.kubeConfig };
+  const env = { ...process.env, KUBECONFIG: options.kubeConfig, [loopbackVariable]: options.kubeConfig };
   const child = fork(childModule, [JSON.stringify(options)], { env, stdio: ["ignore", 1, 2, "ipc"] });
   let stopping = false;
   let reason: string | undefined;
