@@ -21,6 +21,7 @@ const trusting = (port: number) => ({
 
 describe("TLS", () => {
   it("is verified unless the kubeconfig says otherwise, whatever the environment says", async () => {
+    vi.spyOn(process, "emitWarning").mockImplementationOnce(() => {});
     vi.stubEnv("NODE_TLS_REJECT_UNAUTHORIZED", "0");
     const cluster = {
       ...(await echoCluster()),

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { beforeEach, describe, expect, it, vi } from "vitest";
 import { ControlPlaneUnavailableError, findBinaries } from "../../src/testing/control-plane/binaries.js";
 import { listen, scratch } from "../client/loopback.js";
 
@@ -55,6 +55,12 @@ function installer(name: string, script: string) {
 }
 
 describe("the control plane's programs", () => {
+  // Progress lines about pretend installs would mislead whoever reads the test run.
+  beforeEach(() => {
+    const write = vi.spyOn(process.stderr, "write").mockReturnValue(true);
+    return () => write.mockRestore();
+  });
+
   it("come from KUBEBUILDER_ASSETS before PATH, unless another version is asked for", async () => {
     const env = {
       ...(await machine()).env,
