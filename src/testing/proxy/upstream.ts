@@ -55,7 +55,7 @@ export class Upstream {
         try {
           resolve(connection.send(outgoing, receiver));
         } catch (error) {
-          fail(error);
+          fail(new Error("the request could not be passed on", { cause: error }));
         }
       };
       (isUser ? this.#asUser : this.#asCaller).enqueue({ start, fail });
