@@ -1,4 +1,5 @@
-import { isRecord } from "../../src/base/json.js";
+import { readdirSync } from "node:fs";
+import { sep } from "node:path";
 import type { Descriptor, Kind } from "../../src/schema/kind.js";
 import { closestName } from "../../src/schema/suggest.js";
 import type { Crd } from "../read/crd.js";
@@ -32,9 +33,9 @@ export async function findSchema(
     return served.find(({ name }) => name === version)?.definition ?? { field: "apiVersion", message };
   }
 
-  const builtIns = await builtInKinds();
+  const builtIns = builtInKinds();
   const builtIn = builtIns.find((one) => one.apiVersion === apiVersion && one.kind === kind);
-  if (builtIn) return builtIn;
+  if (builtIn) return loadBuiltIn(builtIn);
 
   const known = [
     ...crds.flatMap(({ versions }) => versions.map(({ definition }) => definition)),
@@ -53,13 +54,18 @@ export async function findSchema(
   return { message: `there is no schema for this kind in ${apiVersion}; ${hint}` };
 }
 
-async function builtInKinds(): Promise<Descriptor[]> {
-  const exported: unknown[] = Object.values(await import("../../generated/k8s/index.js"));
-  return exported.flatMap(descriptorsIn);
+const builtInFolder = new URL("../../generated/k8s/", import.meta.url);
+
+/** The kinds of `crdkit/k8s`, found by their files, so that only those in use are loaded. */
+function builtInKinds(): (TypeName & { file: string })[] {
+  return readdirSync(builtInFolder, { recursive: true, encoding: "utf8" }).flatMap((path) => {
+    const file = path.replaceAll(sep, "/");
+    const [, group, version = "", kind] = /^(.+)\/(.+)\/([A-Z]\w*)\.[jt]s$/.exec(file) ?? [];
+    return kind ? [{ apiVersion: group === "core" ? version : `${group}/${version}`, kind, file }] : [];
+  });
 }
 
-/** The index has classes, and may have namespaces of them. */
-function descriptorsIn(exported: unknown): Descriptor[] {
-  if (isRecord(exported)) return Object.values(exported).flatMap(descriptorsIn);
-  return [(exported as Kind)["~descriptor"]];
+async function loadBuiltIn({ kind, file }: { kind: string; file: string }): Promise<Descriptor> {
+  const exports = (await import(new URL(file, builtInFolder).href)) as Record<string, Kind>;
+  return exports[kind]!["~descriptor"];
 }

@@ -87,7 +87,7 @@ function parseLock(text: string, file: string): Lock {
 }
 
 // No step starts with a dot, so neither a path nor a kind's name can lead out of the folder.
-const ownablePath = /^([a-z\d][a-z\d.-]*\/){0,2}[A-Za-z][A-Za-z\d-]*\.ts$/;
+const ownablePath = /^(\w[\w.-]*\/){0,2}\w[\w-]*\.ts$/;
 const validKindKey = /^([a-z\d][a-z\d.-]*\/){1,2}[A-Za-z][A-Za-z\d-]*$/;
 
 function isLockedSource(source: unknown): boolean {

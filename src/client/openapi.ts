@@ -74,7 +74,7 @@ export class OpenApiDocument {
   }
 
   private convert(node: Node, builtIn: boolean): Schema {
-    const { properties, items, additionalProperties, ...keywords } = node;
+    const { properties, items, additionalProperties, ...keywords }: Record<string, unknown> = node;
     const reference = node.$ref ?? valueAt(node, ["allOf", 0, "$ref"]);
     if (builtIn && zeroValues.some((zero) => jsonEqual(zero, node.default))) keywords.default = undefined;
 

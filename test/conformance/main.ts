@@ -1,6 +1,7 @@
 import { parseArgs } from "node:util";
 import { InputError } from "../../codegen/input-error.js";
 import { startControlPlane } from "../../src/testing/control-plane/control-plane.js";
+import { checkCommands } from "./commands.js";
 import { Judge } from "./server.js";
 import { checkValidation } from "./validation.js";
 
@@ -30,11 +31,14 @@ async function conforms(args: string[]): Promise<boolean> {
   const compiles =
     options.only === "validation" || (await (await import("./compile.js")).checkGeneratedCode(dir));
   if (options.only === "code") return compiles;
+  const commandsPass = await checkCommands(dir);
 
   const plane = await startControlPlane();
   try {
     console.log(`Kubernetes ${plane.version}, seed ${options.seed}`);
-    return (await checkValidation(new Judge(plane.client), dir, count, options.seed)) && compiles;
+    return (
+      (await checkValidation(new Judge(plane.client), dir, count, options.seed)) && compiles && commandsPass
+    );
   } finally {
     await plane.stop();
   }

@@ -95,7 +95,7 @@ function record(fields: WrittenFields | undefined, written: WrittenFields): void
 }
 
 function isBuilder(type: ts.Type): boolean {
-  return ["merge", "upsert"].every((method) => type.getProperty(method)?.flags === ts.SymbolFlags.Method);
+  return ["merge", "upsert"].every((name) => (type.getProperty(name)?.flags ?? 0) & ts.SymbolFlags.Method);
 }
 
 function alternatives(type: ts.Type): readonly ts.Type[] {

@@ -1,0 +1,88 @@
+import { expect, test } from "vitest";
+import { diff, generate } from "../../codegen/index.js";
+import { crd, folder, lineOf, object, refusal, version, yaml } from "../read/support.js";
+
+const source = `import { Operator } from "crdkit";
+import { Gadget } from "./generated/example.com/v1/Gadget.js";
+import { Widget } from "./generated/example.com/v1/Widget.js";
+
+const url = Widget.onCreate({ into: "url" }, ({ object }) => String(object.spec.host));
+const phase = Widget.reconcile({ id: "phase" }, () => Widget.status().phase("Ready").count(1));
+const note = Widget.reconcile({ id: "note" }, async ({ client, object }) => {
+  const gadget = await client.get(Gadget, object.metadata);
+  return { note: String(gadget?.metadata.name) };
+});
+
+export default new Operator({ name: "widgets.example.com", handlers: [url, phase, note] });
+`;
+
+const text = { type: "string" };
+const short = { type: "string", maxLength: 3 };
+const widgets = (spec: object, status: object) =>
+  crd({
+    versions: [
+      version("v1", object({ spec: object(spec), status: object(status) }), { subresources: { status: {} } }),
+    ],
+  });
+const phases = (...values: string[]) => ({ type: "string", enum: values });
+
+test("only what breaks the operator is an error", async () => {
+  const before = yaml(
+    widgets(
+      { host: text, unread: text, port: text },
+      { url: text, note: text, count: { type: "integer" }, theirs: text, phase: phases("Ready", "Failed") },
+    ),
+    crd({ kind: "Gadget" }),
+    crd({ kind: "Unused" }),
+  );
+  const after = yaml(
+    widgets(
+      { port: text },
+      {
+        url: short,
+        note: short,
+        count: { type: "integer", minimum: 2 },
+        theirs: short,
+        phase: phases("Ready"),
+      },
+    ),
+    crd({ kind: "Gadget", scope: "Cluster" }),
+  );
+  // Inside the repository, where the operator can import crdkit.
+  const { path } = folder({ "operator.ts": source, "old.yaml": before, "new.yaml": after }, ".scratch");
+  await generate({ crds: [path("old.yaml")], out: path("generated") });
+
+  const { findings } = await diff(path("old.yaml"), path("new.yaml"), { operator: path("operator.ts") });
+  expect(findings[0]).toMatchObject({
+    file: expect.stringMatching(/operator.ts$/),
+    line: lineOf(source, "spec.host"),
+    message: expect.stringContaining("'host' does not exist"),
+  });
+  expect(findings.map(({ severity, kind, path, rule }) => `${severity} ${kind} ${path} ${rule}`)).toEqual([
+    "error   types",
+    "warning Widget spec.host removed",
+    "warning Widget spec.unread removed",
+    "error Widget status.url maxLength",
+    "error Widget status.note maxLength",
+    "error Widget status.count minimum",
+    "warning Widget status.theirs maxLength",
+    "warning Widget status.phase enum",
+    "error Gadget  scope",
+    "warning Unused  crd",
+  ]);
+});
+
+test.each([
+  ["exports something else", "export default {};", undefined, "not an Operator"],
+  ["has a syntax error", "export default 1;\nconst = 2;", 2, "cannot be loaded"],
+  ["throws", "throw new Error('no CA');\nexport default 1;", 1, "no CA"],
+  ["would start its operator", "throw new Error('it ran');", undefined, "has no default export"],
+])("a file that %s is refused", async (_, operator, line, cause) => {
+  const { path } = folder({
+    "package.json": '{"type":"module"}',
+    "operator.ts": operator,
+    "crd.yaml": yaml(crd()),
+  });
+  const error = await refusal(diff(path("crd.yaml"), path("crd.yaml"), { operator: path("operator.ts") }));
+  expect(error).toMatchObject({ file: path("operator.ts"), line, reason: expect.stringContaining(cause) });
+});
