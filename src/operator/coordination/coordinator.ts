@@ -36,7 +36,7 @@ export class Coordinator {
   private stepFailure: Error | undefined;
   private reported: string | undefined;
   private leaving = false;
-  private onListed = (): void => {};
+  private onWatching = (): void => {};
 
   constructor(
     private readonly definition: OperatorDefinition,
@@ -86,8 +86,7 @@ export class Coordinator {
   async join(): Promise<void> {
     const { leases, watch, settings, log, identity } = this.replica;
     leases.watch(this.protocol.selector, this.closing.signal, watch);
-    // A newcomer that did not know the others would claim everything for a moment.
-    await settlesWithin(settings.retryPeriod, new Promise<void>((resolve) => (this.onListed = resolve)));
+    await settlesWithin(settings.retryPeriod, new Promise<void>((resolve) => (this.onWatching = resolve)));
     await new Promise<void>((tried) => (this.running = this.run(tried)));
     if (!this.holdsLease && !this.failure && !this.leaving) log.info({ identity }, "standing by");
   }
@@ -96,7 +95,7 @@ export class Coordinator {
   leave(): void {
     this.leaving = true;
     this.protocol.leave?.();
-    this.onListed();
+    this.onWatching();
     this.news.abort();
   }
 
@@ -163,7 +162,7 @@ export class Coordinator {
     const { tenure } = this.replica;
     if (deleted && deleted.metadata.uid === tenure.lease?.metadata.uid) tenure.lose("it was deleted");
     this.protocol.observe();
-    this.onListed();
+    this.onWatching();
     this.news.abort();
   }
 

@@ -23,7 +23,7 @@ export class LeaderElection implements Protocol {
 
   async acquire(): Promise<number> {
     const { leases, watch, tenure, settings } = this.replica;
-    if (this.wait() > 0 && !watch.failure) return Math.min(this.wait(), settings.retryPeriod);
+    if (this.wait() > 0 && watch.live) return Math.min(this.wait(), settings.retryPeriod);
 
     // The watch may be far behind, as it is after a pause.
     const lease = await leases.get(this.leaseName);

@@ -24,6 +24,8 @@ export class LeaseWatch implements ListWatchSink {
   sightings = new Map<string, Sighting>();
   /** Why it is not watching, until it is again. */
   failure: Error | undefined;
+  /** Whether it has listed the Leases, and is watching them now. */
+  live = false;
   private listing = new Map<string, Sighting>();
 
   /** @param onChange Gets the Lease if the change is its deletion. */
@@ -39,7 +41,6 @@ export class LeaseWatch implements ListWatchSink {
 
   listEnded(): void {
     this.sightings = this.listing;
-    this.onChange();
   }
 
   event(type: WatchEventType, lease: Lease): void {
@@ -50,10 +51,13 @@ export class LeaseWatch implements ListWatchSink {
 
   watching(): void {
     this.failure = undefined;
+    this.live = true;
+    this.onChange();
   }
 
   failed(error: Error): void {
     this.failure = error;
+    this.live = false;
   }
 
   private note(lease: Lease, into: Map<string, Sighting>): void {

@@ -46,7 +46,9 @@ export class Shards implements Protocol {
   }
 
   async acquire(): Promise<number> {
-    const { leases, tenure, settings } = this.replica;
+    const { leases, watch, tenure, settings } = this.replica;
+    // Not knowing the others, it would claim everything and so stop them all.
+    if (!watch.live) return settings.retryPeriod;
     this.sharing.reset();
     // After an outage it is still there.
     const lease = await leases.get(this.leaseName);

@@ -1,0 +1,57 @@
+import { setImmediate } from "node:timers/promises";
+import { SpanStatusCode, trace } from "@opentelemetry/api";
+import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
+import { PermanentError } from "crdkit";
+import { beforeAll, beforeEach, expect, it } from "vitest";
+import { cluster, describeCluster } from "../support/cluster.js";
+import { testKind } from "../support/kinds.js";
+import { monitored } from "./monitored.js";
+
+const Widget = testKind("tracing.test");
+const exporter = new InMemorySpanExporter();
+const spans = () => exporter.getFinishedSpans();
+
+describeCluster("with an OpenTelemetry SDK", () => {
+  beforeAll(async () => {
+    new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).register();
+    await cluster.installCrds(Widget.crd);
+  });
+  beforeEach(() => exporter.reset());
+
+  it("a handler runs inside its span, and is still counted", async () => {
+    const { start, create, namespace } = await monitored(Widget);
+    const handler = Widget.onCreate({ id: "sign" }, async () => {
+      await setImmediate();
+      trace.getTracer("user").startSpan("inner").end();
+    });
+    const { metric } = await start([handler]);
+    await create();
+    await expect.poll(() => spans().map(({ name }) => name)).toEqual(["inner", "Widget.onCreate sign"]);
+    const [inner, outer] = spans();
+    expect(inner!.parentSpanContext?.spanId).toBe(outer!.spanContext().spanId);
+    expect(outer!.attributes).toMatchObject({ "k8s.namespace.name": namespace, "crdkit.object.name": "one" });
+    expect(await metric('crdkit_handler_runs_total{kind="Widget",type="onCreate",handler="sign"}')).toBe(1);
+  });
+
+  it("a failure marks the span", async () => {
+    const { start, create } = await monitored(Widget);
+    await start([Widget.onCreate({ id: "sign" }, () => Promise.reject(new PermanentError("no key")))]);
+    await create();
+    await expect
+      .poll(spans)
+      .toMatchObject([
+        { status: { code: SpanStatusCode.ERROR, message: "no key" }, events: [{ name: "exception" }] },
+      ]);
+  });
+
+  it("a run does not join the trace of whatever woke it", async () => {
+    const { start, create, ref } = await monitored(Widget);
+    const { runtime } = await start([Widget.reconcile({ id: "sync" }, () => {})]);
+    await create();
+    await expect.poll(spans).toHaveLength(1);
+    trace.getTracer("user").startActiveSpan("waker", () => runtime.engine.trigger(Widget, ref("one")));
+    await expect
+      .poll(() => spans().map(({ parentSpanContext }) => parentSpanContext))
+      .toEqual([undefined, undefined]);
+  });
+});
