@@ -24,11 +24,13 @@ export function isUntouched(change: Change, path: Path): boolean {
   return isSame(nearest);
 }
 
+const isScalar = (value: unknown): boolean => value !== undefined && typeof value !== "object";
+
 /** Makes a search for the old item that a new one replaces. Only the items of map lists can be followed. */
 export function previousItems(list: Schema, oldList: unknown): (item: unknown) => unknown {
   if (list.listType !== "map" || !isList(oldList)) return () => undefined;
   const hasKeys = (item: unknown): boolean =>
-    isRecord(item) && (list.listMapKeys ?? []).every((key) => own(item, key) !== undefined);
+    isRecord(item) && (list.listMapKeys ?? []).every((key) => isScalar(own(item, key)));
   const byIdentity = new Map(
     oldList
       .filter(hasKeys)

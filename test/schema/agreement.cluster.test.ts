@@ -17,14 +17,22 @@ describeCluster("the validator and the API server", () => {
     },
   );
 
-  test.concurrent("agree on a list where a string with a format belongs", async () => {
+  test.concurrent("agree on values of the wrong type that the server lets pass", async () => {
     const field = (format) => ({ type: "string", format });
     const spec = {
       type: "object",
-      properties: { checked: field("date-time"), unchecked: field("invented") },
+      properties: { checked: field("date-time"), unchecked: field("invented"), count: { type: "integer" } },
     };
     const kind = await installKind("Quirk", { type: "object", properties: { spec } });
-    for (const spec of [{ checked: ["a"] }, { checked: [{ a: 1 }] }, { unchecked: [] }]) {
+    for (const spec of [
+      { checked: ["a"] },
+      { checked: [{ a: 1 }] },
+      { unchecked: [] },
+      { count: 2 ** 31 + 0.5 },
+      { count: 1e6 + 0.5 },
+      { count: -1.0000000001 },
+      { count: 1e-12 },
+    ]) {
       const trial = await tryValue(judge, kind, "create", {
         apiVersion: kind.apiVersion,
         kind: kind.kind,

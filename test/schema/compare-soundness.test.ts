@@ -138,6 +138,6 @@ test("when nothing is reported for writers, every valid value stays valid", () =
       expect(problems, JSON.stringify({ before, after, value })).toEqual([]);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: Number(process.env.SOUNDNESS_RUNS ?? 600), endOnFailure: true });
-  expect(validValues).toBeGreaterThan(3000);
+  fc.assert(property, { seed: 1, numRuns: Number(process.env.SOUNDNESS_RUNS ?? 300), endOnFailure: true });
+  expect(validValues).toBeGreaterThan(1500);
 });

@@ -16,6 +16,7 @@ export const sourceOfMap = new WeakMap<CelMap, { readonly schema: Schema; readon
 export const schemaOfList = new WeakMap<CelList, Schema>();
 
 const text: Schema = { type: "string" };
+const visibleMetadata: Schema = { type: "object", properties: { name: text, generateName: text } };
 
 /** Rules see these fields of a resource whether or not its schema has them, and no more of its metadata. */
 export const asResource = perNode((schema): Schema => ({
@@ -24,7 +25,7 @@ export const asResource = perNode((schema): Schema => ({
     ...schema.properties,
     apiVersion: text,
     kind: text,
-    metadata: { type: "object", properties: { name: text, generateName: text } },
+    metadata: visibleMetadata,
   },
 }));
 
@@ -121,6 +122,7 @@ function keyOf(schema: Schema, fields: Fields, name: unknown): string | undefine
   if (typeof name !== "string") return undefined;
   const key = schema.properties && !own(schema.properties, name) ? unescapeName(name) : name;
   const value = own(fields, key);
+  if (value === "" && schema === visibleMetadata) return undefined;
   const isSet = value !== undefined && (value !== null || !schema.properties);
   return isSet && fieldSchema(schema, key) ? key : undefined;
 }

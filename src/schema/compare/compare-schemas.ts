@@ -65,7 +65,7 @@ function* compareNodes(before: Schema, after: Schema, place: Place): Iterable<Sc
 
   yield* at(place, pruningChanges(before, after));
   if (sharedKinds.includes("object")) yield* compareFields(before, after, place);
-  if (sharedKinds.includes("array"))
+  if (sharedKinds.includes("array") && (before.items || after.items))
     yield* compareNodes(itemsOf(before), itemsOf(after), below(place, after, "[]"));
 }
 

@@ -7,7 +7,7 @@ import type { Path, Problem } from "../problem.js";
 import type { Schema } from "../schema.js";
 import { alternativeProblems, type StructureProblem } from "./alternatives.js";
 import { keywordChecks } from "./keywords.js";
-import { isInt64, wrongTypeMessage } from "./types.js";
+import { passesAsInteger, wrongTypeMessage } from "./types.js";
 
 /** Where a defaulted value breaks the OpenAPI keywords of its schema. Unknown fields are not looked at. */
 export function structureProblems(schema: Schema, value: unknown): StructureProblem[] {
@@ -46,7 +46,8 @@ const zodFor: (schema: Schema) => ZodType = perNode((schema) => {
 function zodType(schema: Schema): ZodType {
   const z = zod();
   const params = { abort: false, error: ({ input }: { input?: unknown }) => wrongTypeMessage(schema, input) };
-  if (schema.intOrString) return z.custom((value) => typeof value === "string" || isInt64(value), params);
+  if (schema.intOrString)
+    return z.custom((value) => typeof value === "string" || passesAsInteger(value), params);
   switch (schema.type) {
     case "object":
       return suitsZodObject(schema) ? zodObject(schema, params) : z.custom(isRecord, params);
@@ -57,7 +58,7 @@ function zodType(schema: Schema): ZodType {
         return z.custom((value) => typeof value === "string" || isList(value), params);
       return z.string(params);
     case "integer":
-      return z.custom(isInt64, params);
+      return z.custom(passesAsInteger, params);
     case "number":
       return z.number(params);
     case "boolean":

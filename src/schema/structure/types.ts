@@ -14,6 +14,13 @@ export function isInt64(value: unknown): value is number {
   return Number.isInteger(value) && Math.abs(value as number) < 2 ** 63;
 }
 
+/** The server forgives a positive number a fraction that is tiny next to its whole part. */
+export function passesAsInteger(value: unknown): boolean {
+  return (
+    isInt64(value) || (typeof value === "number" && value < 2 ** 53 && value > 0 && value % 1 < 2e-9 * value)
+  );
+}
+
 function describeType(value: unknown): string {
   if (value === null || value === undefined) return "null";
   if (isList(value)) return "a list";
