@@ -6,28 +6,49 @@ const lineWidth = 110;
  * leaves prettier nothing to change.
  */
 export class Bulk {
-  private readonly texts: string[] = [];
+  private readonly comments: (readonly string[])[] = [];
+  private readonly sources: string[] = [];
 
-  /** The text for a doc comment that stands for this one. */
-  doc(body: string): string {
-    return `#${this.texts.push(body) - 1}`;
+  /**
+   * The text for a doc comment that stands for several: the first for what it is attached to, and the
+   * others for the properties that follow, in order. An empty one leaves its property without a comment.
+   */
+  docs(...bodies: string[]): string {
+    return `#${this.comments.push(bodies) - 1}`;
   }
 
   /** A statement, for prettier to leave alone, that declares a constant with this source as its value. */
   constant(name: string, type: string, source: string): string {
-    return `// prettier-ignore\nconst ${name}: ${type} = $${this.texts.push(source) - 1};`;
+    return `// prettier-ignore\nconst ${name}: ${type} = $${this.sources.push(source) - 1};`;
   }
 
   fill(formatted: string): string {
     const newline = /\r\n?|\n/.exec(formatted)?.[0] ?? "\n";
-    const text = (marker: string): string => this.texts[Number(marker)]!;
-    const filled = formatted
-      .replaceAll(newline, "\n")
-      .replace(/(?<=\n)([ \t]*)\/\*\* #(\d+) \*\/(?=\n)/g, (_, indent: string, marker: string) =>
-        docComment(text(marker), indent),
-      )
-      .replace(/(\nconst \w+: \w+ = )\$(\d+)/g, (_, start: string, marker: string) => start + text(marker));
+    const filled = this.fillComments(formatted.split(newline)).replace(
+      /(\nconst \w+: \w+ =\s+)\$(\d+)/g,
+      (_, start: string, marker: string) => start + this.sources[Number(marker)],
+    );
     return newline === "\n" ? filled : filled.replaceAll("\n", newline);
+  }
+
+  private fillComments(lines: readonly string[]): string {
+    const output: string[] = [];
+    let waiting: string[] = [];
+    let indent = "";
+    let isAfterMarker = false;
+    for (const line of lines) {
+      const marker = /^(\s*)\/\*\* #(\d+) \*\/$/.exec(line);
+      if (marker) {
+        indent = marker[1]!;
+        waiting = [...this.comments[Number(marker[2])]!];
+      } else {
+        const body = isAfterMarker || line.startsWith(`${indent}readonly `) ? waiting.shift() : undefined;
+        if (body) output.push(docComment(body, indent));
+        output.push(line);
+      }
+      isAfterMarker = marker !== null;
+    }
+    return output.join("\n");
   }
 }
 

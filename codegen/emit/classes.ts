@@ -44,7 +44,7 @@ function resourceClass({ definition, model, bulk }: Parts): ClassDeclarationStru
     kind: StructureKind.Class,
     name: model.className,
     isExported: model.className === model.exportName,
-    docs: [bulk.doc(doc.join("\n"))],
+    docs: [bulk.docs(doc.join("\n"))],
     extends: `Resource<{ ${types.join("; ")} }>(descriptor${status ? `, ${builderName}` : ""})`,
   };
 }
@@ -58,7 +58,7 @@ function builderClass(parts: Parts, status: { name: string; shape: Shape }): Cla
     kind: StructureKind.Class,
     name: model.builderName,
     isExported: true,
-    docs: [bulk.doc(`Changes to a status, as \`${model.exportName}.status()\` starts them.`)],
+    docs: [bulk.docs(`Changes to a status, as \`${model.exportName}.status()\` starts them.`)],
     extends: condition
       ? `ConditionsBuilder<${statusTypes}, ${types.typeOf(condition, "write")}>`
       : `StatusBuilder<${statusTypes}>`,
@@ -72,7 +72,7 @@ function setter(
   { types, bulk }: Parts,
 ): OptionalKind<MethodDeclarationStructure> {
   const name = JSON.stringify(field.name);
-  const method = { name: field.name, returnType: "this", docs: field.doc ? [bulk.doc(field.doc)] : [] };
+  const method = { name: field.name, returnType: "this", docs: field.doc ? [bulk.docs(field.doc)] : [] };
   if (!hasKeys(field.shape)) {
     const type = `${types.typeOf({ ...field.shape, nullable: true }, "write")} | undefined`;
     return {

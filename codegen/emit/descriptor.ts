@@ -86,7 +86,7 @@ function layOut(value: unknown, indent: string, used: number): string {
     ? value.map((item) => layOut(item, inner, inner.length))
     : Object.entries(value)
         .filter(([, member]) => member !== undefined)
-        .map(([key, member]) => `${keyOf(key)}: ${layOut(member, inner, inner.length + key.length + 2)}`);
+        .map(([key, member]) => property(key, member, inner));
   const [open, close, padding] = isList(value) ? ["[", "]", ""] : ["{", "}", " "];
   if (members.length === 0) return open + close;
 
@@ -95,6 +95,12 @@ function layOut(value: unknown, indent: string, used: number): string {
     return open + padding + members.join(", ") + padding + close;
   }
   return `${open}\n${inner}${members.join(`,\n${inner}`)},\n${indent}${close}`;
+}
+
+function property(key: string, value: unknown, indent: string): string {
+  // The compiler would expect `constructor` and its like to hold what they do in every object.
+  const hint = value instanceof Node && key in Object.prototype ? ' satisfies Descriptor["schema"]' : "";
+  return `${keyOf(key)}: ${layOut(value, indent, indent.length + key.length + 2)}${hint}`;
 }
 
 /** Only a computed `__proto__` makes a property of that name. */

@@ -1,4 +1,5 @@
 import type { GlobalContext, ReferenceObject, SchemaObject } from "openapi-typescript";
+import { summaryOf } from "../model/describe.js";
 import type { Declaration, KindModel } from "../model/kind-model.js";
 import type { Shape, Struct } from "../model/shapes.js";
 import type { Bulk } from "./bulk.js";
@@ -59,13 +60,17 @@ export class TypeWriter {
       use === "read" ? presence !== "optional" : presence === "required",
     );
     // Inside `anyOf`, a field's keywords add nothing to its comment, which is then the title alone.
-    const properties = fields.map(({ name, shape, doc }): [string, OpenApi] => [
-      name,
-      { ...union(this.openApi(shape, use)), ...(doc && { title: this.bulk.doc(doc) }) },
-    ]);
+    const properties: Record<string, SchemaObject> = Object.fromEntries(
+      fields.map(({ name, shape }) => [name, union(this.openApi(shape, use))]),
+    );
+    // JavaScript puts names such as "404" first, so the comments take their order from `properties`.
+    const docOf = new Map(fields.map(({ name, doc }) => [name, use === "read" ? doc : summaryOf(doc)]));
+    const docs = Object.keys(properties).map((name) => docOf.get(name)!);
+    const first = docs.findIndex(Boolean);
+    if (first >= 0) Object.values(properties)[first]!.title = this.bulk.docs(...docs.slice(first));
     return {
       type: "object",
-      properties: Object.fromEntries(properties),
+      properties,
       required: required.map(({ name }) => name),
       additionalProperties: open,
     };

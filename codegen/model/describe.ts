@@ -31,6 +31,11 @@ export function describeField(schema: Schema): string {
   return lines.join("\n");
 }
 
+/** The first paragraph and the tags of such a comment, for a type that repeats another's fields. */
+export function summaryOf(doc: string): string {
+  return doc.replace(/\n\n[^]*?(?=\n@|$)/, "");
+}
+
 /** Someone else's text, made unable to end a comment, start a tag or reorder what an editor shows. */
 export function asProse(text: string): string {
   return text

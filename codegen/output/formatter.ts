@@ -22,9 +22,10 @@ export async function formatterFor(file: string): Promise<Formatter> {
   };
   const options: Options = (await resolveConfig(filepath, { editorconfig: true }).catch(blamePrettier)) ?? {};
   const plugins = options.plugins?.map((plugin) => (typeof plugin === "string" ? basename(plugin) : ""));
+  // Babel gives TypeScript the same layout as the default parser does, and loads and runs faster.
+  const parser = filepath.endsWith(".ts") ? { parser: "babel-ts" } : {};
   return {
     fingerprint: canonicalJson({ ...options, plugins }),
-    // Babel gives the same layout as the default parser, and loads and runs faster.
-    format: (source) => format(source, { ...options, filepath, parser: "babel-ts" }).catch(blamePrettier),
+    format: (source) => format(source, { ...options, filepath, ...parser }).catch(blamePrettier),
   };
 }

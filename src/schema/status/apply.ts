@@ -27,7 +27,18 @@ export function applyOperations(
   }
   // Removing what is not there must not bring a status, and its defaults, into being.
   if (jsonEqual(next, status ?? {})) return status;
-  return withDefaults(schema, stampConditions(schema, status, next, stamp));
+  const stored = withDefaults(schema, stampConditions(schema, status, next, stamp));
+  return descriptor.builtIn ? inWholeSeconds(schema, stored) : stored;
+}
+
+/** Built-in kinds store the times in their status without a fraction. */
+function inWholeSeconds(schema: Schema | undefined, value: unknown): unknown {
+  if (typeof value === "string") return schema?.format === "date-time" ? value.replace(/\.\d+/, "") : value;
+  if (isList(value)) return value.map((item) => inWholeSeconds(schema?.items, item));
+  if (!isRecord(value) || !schema) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, member]) => [key, inWholeSeconds(fieldSchema(schema, key), member)]),
+  );
 }
 
 function applyOne(schema: Schema, current: unknown, operation: Operation): unknown {

@@ -72,7 +72,7 @@ export class StatusBuilder<Read, Write> {
     options?: {
       /**
        * The fields that identify an item.
-       * @default the schema's list map keys; without them, all fields beside an item's conditions
+       * @default the schema's list map keys; without them, all of an item's fields but `conditions`
        */
       readonly key?: KeyField<ListItem<Write[List]>> | readonly KeyField<ListItem<Write[List]>>[];
     },

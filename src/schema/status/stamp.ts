@@ -35,11 +35,12 @@ export function stampConditions(
     return value.map((condition) => stampCondition(items, counterpart(condition), condition, stamp));
   }
   const counterpart = counterpartFinder(schema, before);
+  const known = value.map(counterpart);
   // An item without keys that has changed in place is most likely still the same one.
   const inPlace = (position: number): unknown =>
-    !schema.listMapKeys && before.length === value.length ? before[position] : undefined;
+    schema.listMapKeys || known.includes(before[position]) ? undefined : before[position];
   return value.map((item, position) =>
-    stampConditions(items, counterpart(item) ?? inPlace(position), item, stamp),
+    stampConditions(items, known[position] ?? inPlace(position), item, stamp),
   );
 }
 
