@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
+import { Operator } from "crdkit";
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { Authority } from "../../examples/certificate-signer/authority.js";
 import { signerHandlers } from "../../examples/certificate-signer/handlers.js";
@@ -53,6 +54,20 @@ describeCluster("the certificate signer", () => {
     expect(await s.condition("Ready")).toMatchObject(ready);
     expect(s.writes()).toHaveLength(1);
     expect(s.proxy.requests.flatMap(({ warnings }) => warnings)).toEqual([]);
+  });
+
+  test("signs under exactly its generated RBAC, and is refused nothing", async () => {
+    const s = await signer();
+    const operator = new Operator({
+      name: "test.example.com",
+      handlers: s.handlers,
+      namespaces: [s.namespace],
+    });
+    await s.patchStatus(approval);
+    await s.start(s.handlers, { kubeConfig: await cluster.kubeConfigForOperator(operator, s.namespace) });
+    await expect.poll(() => s.logs.about("succeeded")).toHaveLength(3);
+    expect(await s.condition("Ready")).toMatchObject(ready);
+    expect(s.logs.lines.filter(({ level }) => level === "warn" || level === "error")).toEqual([]);
   });
 
   test("other parties' conditions survive writes that race with ours", async () => {
