@@ -39,6 +39,8 @@ export interface TrackedReads<Owns = never, Reads = never> {
     kind: K & Declared<ObjectOf<K>, Owns | Reads, "reads">,
     ref: Ref,
   ) => Stored<ObjectOf<K>> | undefined;
+  /** Has no value. It keeps a context from being passed to a function that needs more kinds. */
+  readonly "~declared"?: (owned: Owns, readable: Owns | Reads) => void;
 }
 
 /** A Kubernetes Event about the handled object. */

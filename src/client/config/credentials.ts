@@ -1,8 +1,7 @@
 import { readFile } from "node:fs/promises";
 import type { OutgoingHttpHeaders } from "node:http";
-import type { Access, ClientNodeKubeConfig, UserEntry } from "./access.js";
+import type { Access, ClientNodeKubeConfig, ClusterEntry, ExecEntry, UserEntry } from "./access.js";
 import { runExecPlugin } from "./exec-plugin.js";
-import { readPem } from "./kubeconfig.js";
 
 export interface ClientCertificate {
   readonly cert?: string | undefined;
@@ -86,33 +85,32 @@ export class Credentials {
   }
 }
 
-async function prove({ cluster, user, clientNode }: Access, signal: AbortSignal): Promise<Proof> {
+/** client-node supplies the credentials that it gets right. Token files and exec plugins are not among them. */
+async function prove(access: Access, signal: AbortSignal): Promise<Proof> {
+  const { cluster, user } = access;
   if (cluster.server.startsWith("http:") && cluster["insecure-skip-tls-verify"] !== true) return {};
 
-  const certificate = {
-    cert: await readPem(user["client-certificate-data"], user["client-certificate"]),
-    key: await readPem(user["client-key-data"], user["client-key"]),
+  const token = user.tokenFile ? await readFile(user.tokenFile, "utf8") : user.token || undefined;
+  const needsClientNode =
+    user["client-certificate-data"] || user["client-certificate"] || user.username || user["auth-provider"];
+  if (user.exec && token === undefined && !needsClientNode) return askPlugin(user.exec, cluster, signal);
+
+  // The caller's own KubeConfig would run its exec plugin even where a token or certificate takes precedence.
+  const callers = user.exec ? undefined : access.clientNode;
+  const kubeConfig = callers ?? (needsClientNode ? await kubeConfigOf(user) : undefined);
+  const proof = kubeConfig ? await askClientNode(kubeConfig) : {};
+  return token === undefined ? proof : { ...proof, authorization: bearer(token) };
+}
+
+async function askPlugin(exec: ExecEntry, cluster: ClusterEntry, signal: AbortSignal): Promise<Proof> {
+  const status = await runExecPlugin(exec, cluster, signal);
+  const expiry = Date.parse(status.expirationTimestamp ?? "") || Infinity;
+  return {
+    cert: status.clientCertificateData,
+    key: status.clientKeyData,
+    authorization: status.token && bearer(status.token),
+    staleAt: Math.max(expiry - expiryMargin, Date.now() + shortestInterval),
   };
-  if (user.tokenFile)
-    return { ...certificate, authorization: bearer(await readFile(user.tokenFile, "utf8")) };
-  if (user.token) return { ...certificate, authorization: bearer(user.token) };
-  if (user.username) {
-    const encoded = Buffer.from(`${user.username}:${user.password ?? ""}`).toString("base64");
-    return { ...certificate, authorization: `Basic ${encoded}` };
-  }
-  if (user.exec && !certificate.cert) {
-    const status = await runExecPlugin(user.exec, cluster, signal);
-    const expiry = Date.parse(status.expirationTimestamp ?? "") || Infinity;
-    return {
-      cert: status.clientCertificateData,
-      key: status.clientKeyData,
-      authorization: status.token && bearer(status.token),
-      staleAt: Math.max(expiry - expiryMargin, Date.now() + shortestInterval),
-    };
-  }
-  if (clientNode && !user.exec) return askClientNode(clientNode);
-  if (user["auth-provider"]) return { ...(await askClientNode(await authProvider(user))), ...certificate };
-  return certificate;
 }
 
 function bearer(token: string): string {
@@ -122,32 +120,41 @@ function bearer(token: string): string {
 }
 
 async function askClientNode(kubeConfig: ClientNodeKubeConfig): Promise<Proof> {
-  const options: { headers: Record<string, string>; cert?: Buffer | string; key?: Buffer | string } = {
+  const options: { headers: Record<string, string>; auth?: string; cert?: Buffer; key?: Buffer } = {
     headers: {},
   };
   await kubeConfig.applyToHTTPSOptions(options);
-  const authorization = options.headers.Authorization ?? options.headers.authorization;
+  const basic = options.auth && `Basic ${Buffer.from(options.auth).toString("base64")}`;
   return {
-    authorization: authorization?.trim(),
+    authorization: (options.headers.Authorization ?? options.headers.authorization ?? basic)?.trim(),
     cert: options.cert?.toString(),
     key: options.key?.toString(),
   };
 }
 
-/** Providers keep refreshed tokens in their KubeConfig, so each user keeps one. */
-const providers = new WeakMap<UserEntry, ClientNodeKubeConfig>();
+/** Auth providers keep refreshed tokens in their KubeConfig, so each user keeps one. */
+const kubeConfigs = new WeakMap<UserEntry, ClientNodeKubeConfig>();
 
-async function authProvider(user: UserEntry): Promise<ClientNodeKubeConfig> {
-  const known = providers.get(user);
+async function kubeConfigOf(user: UserEntry): Promise<ClientNodeKubeConfig> {
+  const known = kubeConfigs.get(user);
   if (known) return known;
-  // Imported only here, since it takes longer and more memory to load than all of crdkit.
+  // It takes longer and more memory to load than all of crdkit, which a pod with a token need not pay.
   const { KubeConfig } = await import("@kubernetes/client-node");
   const kubeConfig = new KubeConfig();
+  const [certData, keyData] = [user["client-certificate-data"], user["client-key-data"]];
   kubeConfig.loadFromClusterAndUser(
     { name: "unused", server: "https://unused.invalid", skipTLSVerify: false },
-    { name: "user", authProvider: user["auth-provider"] },
+    {
+      name: "user",
+      authProvider: user["auth-provider"],
+      // Inline data wins over a file, as in kubectl.
+      ...(certData ? { certData } : { certFile: user["client-certificate"] ?? "" }),
+      ...(keyData ? { keyData } : { keyFile: user["client-key"] ?? "" }),
+      username: user.username ?? "",
+      password: user.password ?? "",
+    },
   );
-  providers.set(user, kubeConfig);
+  kubeConfigs.set(user, kubeConfig);
   return kubeConfig;
 }
 

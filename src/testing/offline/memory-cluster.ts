@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { JsonObject } from "../../base/json.js";
+import { jsonEqual, type JsonObject } from "../../base/json.js";
 import type { Watch } from "../../cache/cache.js";
 import { objectKey } from "../../cache/content.js";
 import type { Client } from "../../client/client.js";
@@ -79,7 +79,8 @@ export class MemoryCluster implements Cluster {
   }
 
   postEvent(_object: Stored, { type = "Normal", reason, message }: EventInput): void {
-    this.events.push({ type, reason, message });
+    const event = { type, reason, message };
+    if (!this.events.some((other) => jsonEqual(other, event))) this.events.push(event);
   }
 
   refresh(_kind: Descriptor, object: Stored): Promise<Stored | undefined> {

@@ -43,6 +43,7 @@ export interface RunHandlersResult<Resource> {
   readonly status: Resource["status" & keyof Resource];
   /** The objects that it controls: those that were applied, and those among `others` that were not pruned. */
   readonly children: readonly Stored[];
+  /** Each distinct Event once, as repeats are aggregated in a cluster. */
   readonly events: readonly Required<EventInput>[];
   readonly failures: readonly HandlerFailure[];
 }
