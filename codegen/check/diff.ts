@@ -25,7 +25,9 @@ export async function diff(oldSource: string, newSource: string, options: DiffOp
   if (options.operator === undefined)
     return { findings: changes.map((change) => changeFinding(change)), summary };
 
+  const { loadOperator } = await import("../load/operator.js");
+  const operator = await loadOperator(options.operator);
   const { operatorFindings } = await import("./operator/findings.js");
-  const findings = await operatorFindings(options.operator, before, after, changes);
+  const findings = await operatorFindings(options.operator, operator, before, after, changes);
   return { findings, summary: `${summary} for ${options.operator}` };
 }

@@ -1,6 +1,6 @@
 import type ts from "typescript";
+import type { Operator } from "../../../src/index.js";
 import { emitKind } from "../../emit/index.js";
-import { loadOperator } from "../../load/operator.js";
 import type { KindDefinition } from "../../model/definition.js";
 import { kindFile } from "../../model/layout.js";
 import { kindKey } from "../../output/lock.js";
@@ -25,11 +25,12 @@ interface UsedKind {
 /** Judges changes to CRDs for one operator: what breaks it is an error, and the rest are warnings. */
 export async function operatorFindings(
   file: string,
+  operator: Operator,
   before: readonly Crd[],
   after: readonly Crd[],
   changes: readonly CrdChange[],
 ): Promise<Finding[]> {
-  const { handlers, indices } = (await loadOperator(file))["~definition"];
+  const { handlers, indices } = operator["~definition"];
   const project = new Project(file);
   const usage = generatedUsage(project.compile());
   const watched = new Set([...handlers, ...indices].map(({ kind }) => kindKey(kind)));
