@@ -1,0 +1,13 @@
+import { readFileSync, writeFileSync } from "node:fs";
+
+/** The command, in a project that has installed it. */
+export const crdkit = "node_modules/.bin/crdkit";
+
+export const generatorPackages =
+  /node_modules\/(crdkit\/dist\/codegen|@?ts-morph|openapi-typescript|prettier|typescript|commander|tsx|esbuild)\//;
+
+export function edit(file: string, before: string, after: string) {
+  const text = readFileSync(file, "utf8");
+  if (!text.includes(before)) throw new Error(`${file} does not hold ${before}`);
+  writeFileSync(file, text.replace(before, after));
+}
