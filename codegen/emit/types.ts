@@ -87,7 +87,7 @@ export class TypeWriter {
       case "string":
       case "number":
       case "boolean":
-        return { type: shape.is } as SchemaObject;
+        return { type: shape.is };
       case "intOrString":
         return union({ type: "number" }, string);
       case "bytes":

@@ -43,8 +43,10 @@ export async function checkGeneratedCode(dir: string): Promise<boolean> {
 function samplesModule(samples: readonly Sample[]): string {
   const statements = samples.map(({ kind, value, place }, number) => {
     const from = `./generated/${kindFile(kind).replace(/ts$/, "js")}`;
-    const literal = JSON.stringify(value, function (_, member) {
-      return member === null && !Array.isArray(this) ? undefined : member;
+    const literal = JSON.stringify(value, function (key, member) {
+      if (member !== null || Array.isArray(this) || this === value.metadata) return member;
+      console.log(`Left out ${key}: null, which is in ${place}`);
+      return undefined;
     });
     return [
       `// ${JSON.stringify(place)}`,
