@@ -1,0 +1,125 @@
+import { execFile } from "node:child_process";
+import { dirname, join } from "node:path";
+import { Deployment, Service } from "crdkit/k8s";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { WebApp } from "../../generated/web.example.com/v1/WebApp.js";
+import { WebApp as WebAppV1alpha1 } from "../../generated/web.example.com/v1alpha1/WebApp.js";
+import { freePorts } from "../../src/testing/tether.js";
+import { cluster, describeCluster } from "../support/cluster.js";
+import { recordLogs } from "../support/logs.js";
+import { programFrom } from "../support/programs.js";
+import { install } from "../webhooks/installed.js";
+import { webAppCrd, webAppScenario } from "./web-app-scenario.js";
+
+const { client, kubeConfig } = cluster;
+const kubectl = await programFrom(["kubernetes-client"], "kubectl");
+
+async function setUp() {
+  const scenario = webAppScenario(client, await cluster.newNamespace(), kubeConfig);
+  const logs = recordLogs();
+  async function start(options = {}) {
+    const operator = scenario.operator({ kubeConfig, logger: logs.logger, ...options });
+    onTestFinished(() => operator.stop());
+    await operator.start();
+  }
+  return { ...scenario, start, logs };
+}
+
+/** What kubectl prints, on either stream. It does not block, since the webhooks run in this process. */
+function kubectlCreate(manifest: object): Promise<string> {
+  const flags = ["--kubeconfig", kubeConfig, "--cache-dir", join(dirname(kubeConfig), "kubectl-cache")];
+  return new Promise((resolve) => {
+    const child = execFile(
+      kubectl!,
+      [...flags, "create", "--validate=false", "-f", "-"],
+      (_, stdout, stderr) => resolve(stderr + stdout),
+    );
+    child.stdin!.end(JSON.stringify(manifest));
+  });
+}
+
+describeCluster("the web-app example", () => {
+  beforeAll(() => cluster.installCrds(webAppCrd));
+
+  test("a child's status change reaches its parent, with no timer and no annotation", async () => {
+    const s = await setUp();
+    await s.start();
+    await s.create();
+    for (const ready of [1, 2, 0]) await s.podsBecomeReady(ready);
+    const { metadata, status } = (await client.get(WebApp, s.ref))!;
+    expect(status?.conditions).toMatchObject([
+      { type: "Ready", status: "False", message: "0 of 2 replicas are ready" },
+    ]);
+    expect(metadata.annotations).toBeUndefined();
+  });
+
+  test("it says that the Secret is missing, and carries on when it appears", async () => {
+    const s = await setUp();
+    await s.start();
+    await s.createApp();
+    await s.reaches({ reason: "Failed", replicas: undefined });
+    await s.createSecret();
+    await s.reaches({ reason: "Progressing", replicas: 2 });
+  });
+
+  test("a child that is changed or deleted is put back", async () => {
+    const s = await setUp();
+    await s.start();
+    await s.create();
+    await client.patch(Deployment, s.ref, { spec: { replicas: 9 } });
+    await client.delete(Service, s.ref);
+    await s.reaches({ replicas: 2, owned: [true, true] });
+  });
+
+  test.skipIf(!kubectl)("kubectl shows a denial with its fields, and a warning", async () => {
+    const s = await setUp();
+    await s.start();
+    const create = (name: string, image: string, replicas: number) =>
+      kubectlCreate(new WebApp({ metadata: { ...s.ref, name }, spec: { replicas, container: { image } } }));
+    expect(await create("my.shop", "shop:latest", 2)).toMatchInlineSnapshot(`
+      "The WebApp "my.shop" is invalid: 
+      * metadata.name: must also suit a Service: a letter first, no dots, at most 63 characters
+      * spec.container.image: must have a digest, or a tag other than latest
+      "
+    `);
+    expect(await create("shop", "shop:1.0", 1)).toMatchInlineSnapshot(`
+      "Warning: with one replica, the app is down whenever its node is
+      webapp.web.example.com/shop created
+      "
+    `);
+  });
+
+  test("an object written as v1alpha1 is read as v1, and back, without loss", async () => {
+    const s = await setUp();
+    await s.start();
+    const spec = { replicas: 2, image: "shop:1.0", port: 3000, secretName: "shop" };
+    await s.createSecret();
+    await client.create(WebAppV1alpha1, { metadata: { ...s.ref, labels: { tier: "gold" } }, spec });
+    await s.reaches({ reason: "Progressing" });
+
+    const current = (await client.get(WebApp, s.ref))!;
+    expect(current.spec).toEqual({
+      replicas: 2,
+      container: { image: "shop:1.0", port: 3000, envFromSecret: "shop" },
+    });
+    expect(await client.get(WebAppV1alpha1, s.ref)).toEqual({
+      ...current,
+      apiVersion: WebAppV1alpha1.apiVersion,
+      spec,
+    });
+  });
+
+  // Last, because its webhook configuration stays.
+  test("it rolls when the Secret changes, installed as in production: generated RBAC, a Lease, its own certificate", async () => {
+    const s = await setUp();
+    const [port] = await freePorts(1);
+    const options = { coordination: "leader" as const, webhooks: { port: port!, host: "127.0.0.1" } };
+    await s.start({ ...options, kubeConfig: await install(s.operator(options), s.ref.namespace) });
+    const old = { metadata: s.ref, spec: { image: "shop" } };
+    await expect
+      .poll(() => client.create(WebAppV1alpha1, old, { dryRun: true }).catch(String))
+      .toContain("must have a digest");
+    await s.run();
+    expect(s.logs.lines.filter(({ level }) => level === "warn" || level === "error")).toEqual([]);
+  });
+});
