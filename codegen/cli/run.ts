@@ -2,6 +2,8 @@ import process from "node:process";
 import type { Command } from "commander";
 import { kubeconfigOption, operatorArgument } from "./options.js";
 
+const echoMilliseconds = 300;
+
 export function addRun(program: Command): void {
   program
     .command("run")
@@ -11,8 +13,16 @@ export function addRun(program: Command): void {
     .action(async (file: string, { kubeconfig }: { kubeconfig?: string }) => {
       const { loadOperator } = await import("../load/operator.js");
       const { loadOperatorFor, runOperator } = await import("../run/run.js");
-      await runOperator(await (kubeconfig ? loadOperatorFor(file, kubeconfig) : loadOperator(file)), file);
+      const operator = await (kubeconfig ? loadOperatorFor(file, kubeconfig) : loadOperator(file));
+      ignoreEchoedInterrupt();
+      await runOperator(operator, file);
       // A connection or timer that a handler left open must not outlive the operator.
       process.stderr.write("", () => process.exit());
     });
+}
+
+/** npm passes Ctrl-C on, so one key press can arrive twice, and a second signal would cut the stop short. */
+function ignoreEchoedInterrupt(): void {
+  const ignore = (): void => void setTimeout(() => process.off("SIGINT", ignore), echoMilliseconds).unref();
+  process.on("SIGINT", ignore);
 }

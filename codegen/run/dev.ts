@@ -51,7 +51,7 @@ async function restartOnChange(
   const { signal, rbac, onProgress, onError } = options;
   let codeState: string | undefined;
   let running: OperatorProcess | undefined;
-  const onFailure = (reason: string): void => onError(`${reason}. Waiting for a change.`);
+  const onFailure = (reason: string): void => onError(`${reason.replace(/\.$/, "")}. Waiting for a change.`);
   try {
     for (; !signal.aborted; await pause(pollMilliseconds, signal)) {
       if (crdState !== (crdState = await project.crdState())) {
