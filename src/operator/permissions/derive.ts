@@ -4,6 +4,7 @@ import { watchedScope } from "../../engine/sources.js";
 import { keepsBooks, type Definition } from "../../handlers/definition.js";
 import { isGlob } from "../../handlers/namespaces.js";
 import { kindId, narrow, scopeOf, type Scope } from "../../handlers/scope.js";
+import { groupOf } from "../../handlers/webhooks/define.js";
 import type { Descriptor, Kind } from "../../schema/kind.js";
 import { leaseVerbs } from "../coordination/options.js";
 import type { OperatorDefinition } from "../definition.js";
@@ -91,7 +92,7 @@ function within(operatorScope: Scope, kind: Kind): Scope {
 }
 
 function allow(verbs: readonly string[], kind: Resource, scope: Scope, subresource?: string): Rule[] {
-  const apiGroup = kind.apiVersion.replace(/\/?[^/]*$/, "");
+  const apiGroup = groupOf(kind.apiVersion);
   const resource = subresource ? `${kind.plural}/${subresource}` : kind.plural;
   // RBAC has no globs, and the namespaces that will match one are not known yet.
   const named = kind.namespaced && !scope.namespaces?.some(isGlob) ? scope.namespaces : undefined;
