@@ -70,15 +70,22 @@ describeCluster("self-managed certificates, under the generated RBAC", () => {
     const hangUp = await balancer(port, replicaPorts);
     const replicas = await Promise.all(
       replicaPorts.map((port) =>
-        started({ ...options, webhooks: { port, host, certificateLifetime: "12s" } }),
+        started({ ...options, webhooks: { port, host, certificateLifetime: "60s" } }),
       ),
     );
     await expect.poll(() => write().catch(String)).toMatchObject(converted);
 
-    while (replicas.some(({ logs }) => logs.about("has a new certificate").length < 2)) {
+    const callAfresh = async () => {
       await hangUp();
       expect(await write()).toMatchObject(converted);
-      await setTimeout(50); // Only to spare the CPU.
+    };
+    for (const renewals of [1, 2]) {
+      await client.patch(Secret, secret, { stringData: { "renew-at": new Date().toISOString() } });
+      while (replicas.some(({ logs }) => logs.about("has a new certificate").length < renewals)) {
+        await callAfresh();
+        await setTimeout(50); // Only to spare the CPU.
+      }
+      await callAfresh();
     }
     expect(replicas.flatMap(({ logs }) => logs.lines.filter(({ level }) => level === "error"))).toEqual([]);
   });

@@ -1,8 +1,8 @@
 import type { Operator } from "crdkit";
-import { resourcePath } from "../../src/client/paths.js";
 import { installationOf } from "../../src/operator/permissions/rbac.js";
 import { kubeConfigForOperator } from "../../src/testing/control-plane/operator-account.js";
 import { webhookManifests } from "../../src/webhooks/manifests.js";
+import { applyManifest } from "../deploy/apply.js";
 import { cluster } from "../support/cluster.js";
 
 /**
@@ -12,16 +12,8 @@ import { cluster } from "../support/cluster.js";
 export async function install(operator: Operator, namespace: string): Promise<string> {
   const definition = operator["~definition"];
   for (const manifest of webhookManifests(definition, installationOf(definition, namespace))) {
-    const { apiVersion, kind, metadata } = manifest;
-    const isService = kind === "Service";
-    const path = resourcePath(
-      { apiVersion, plural: `${kind.toLowerCase()}s`, namespaced: isService },
-      metadata,
-    );
-    const body = isService
-      ? { ...manifest, spec: { type: "ExternalName", externalName: "127.0.0.1" } }
-      : manifest;
-    await cluster.request("PATCH", `${path}?fieldManager=test`, body, "application/apply-patch+yaml");
+    const spec = { type: "ExternalName", externalName: "127.0.0.1" };
+    await applyManifest(manifest.kind === "Service" ? { ...manifest, spec } : manifest);
   }
   return kubeConfigForOperator(cluster.kubeConfig, operator, namespace);
 }
