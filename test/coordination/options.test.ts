@@ -1,8 +1,7 @@
-import { Operator } from "crdkit";
 import { expect, it } from "vitest";
+import { defineCoordination } from "../../src/operator/coordination/options.js";
 
-const settings = (coordination: any) =>
-  new Operator({ name: "test.example.com", handlers: [], coordination })["~definition"].coordination;
+const settings = (given: any) => defineCoordination(given);
 
 it("takes a plain mode, with client-go's timings", () => {
   expect(settings("leader")).toEqual({

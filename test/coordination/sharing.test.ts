@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { objectHash, type Claim } from "../../src/operator/coordination/claim.js";
+import { claimedBy, objectHash, type Claim } from "../../src/operator/coordination/claim.js";
 import { Sharing } from "../../src/operator/coordination/sharing.js";
 
 const objects = Array.from({ length: 24 }, (_, i) => objectHash({ name: `widget-${i}` }));
@@ -39,6 +39,8 @@ class Model {
     finish: ({ inHand, sharing }: Member) => {
       for (const object of inHand) if (!sharing.owns(object)) inHand.delete(object);
     },
+    // Its objects are deleted. They are back at its next event.
+    churn: ({ inHand }: Member) => inHand.clear(),
     // Its tenure ends, and so its work, before anyone may delete its Lease.
     lapse: (member: Member) => {
       member.joined = false;
@@ -69,7 +71,7 @@ class Model {
 type Member = Model["members"][number];
 
 const usual = ["send", "land", "watch", "catchUp", "finish", "evict"] as const;
-const step = fc.tuple(fc.nat({ max: 2 }), fc.constantFrom(...usual, ...usual, "lapse"));
+const step = fc.tuple(fc.nat({ max: 2 }), fc.constantFrom(...usual, ...usual, "churn", "lapse"));
 const histories = fc.array(step, { minLength: 100, maxLength: 300 });
 
 it("never lets two members work on one object", () => {
@@ -93,6 +95,19 @@ it("finds every object an owner once things calm down", () => {
     return objects.every((object) => model.owners(object) === 1);
   });
   fc.assert(property, { seed: 2, numRuns: 200 });
+});
+
+it("owns nothing outside a claim that it has sent but not yet seen", () => {
+  const sharing = new Sharing("a");
+  const alone = sharing.claim(() => []);
+  sharing.observe(new Map([["a", alone]]));
+  sharing.observe(new Map(Object.entries({ a: alone, b: { ...alone, members: ["a", "b"] } })));
+  const halved = sharing.claim(() => []);
+  const b = { ...alone, members: ["a", "b"] };
+  sharing.observe(new Map(Object.entries({ a: alone, b, c: { ...alone, members: ["a", "b", "c"] } })));
+  const third = sharing.claim(() => []);
+  expect(objects.filter(claimedBy("a", halved))).not.toEqual(objects.filter(claimedBy("a", third)));
+  expect(objects.filter(sharing.owns)).toEqual(objects.filter(claimedBy("a", third)));
 });
 
 it("keeps its old claim rather than list a great many unfinished objects", () => {

@@ -36,7 +36,7 @@ export class Coordinator {
   private stepFailure: Error | undefined;
   private reported: string | undefined;
   private leaving = false;
-  private onWatching = (): void => {};
+  private onFirstNews = (): void => {};
 
   constructor(
     private readonly definition: OperatorDefinition,
@@ -86,8 +86,10 @@ export class Coordinator {
   async join(): Promise<void> {
     const { leases, watch, settings, log, identity } = this.replica;
     leases.watch(this.protocol.selector, this.closing.signal, watch);
-    await settlesWithin(settings.retryPeriod, new Promise<void>((resolve) => (this.onWatching = resolve)));
-    await new Promise<void>((tried) => (this.running = this.run(tried)));
+    await settlesWithin(settings.renewDeadline, new Promise<void>((resolve) => (this.onFirstNews = resolve)));
+    await new Promise<void>((tried) => {
+      this.running = this.run(tried);
+    });
     if (!this.holdsLease && !this.failure && !this.leaving) log.info({ identity }, "standing by");
   }
 
@@ -95,7 +97,7 @@ export class Coordinator {
   leave(): void {
     this.leaving = true;
     this.protocol.leave?.();
-    this.onWatching();
+    this.onFirstNews();
     this.news.abort();
   }
 
@@ -162,7 +164,7 @@ export class Coordinator {
     const { tenure } = this.replica;
     if (deleted && deleted.metadata.uid === tenure.lease?.metadata.uid) tenure.lose("it was deleted");
     this.protocol.observe();
-    this.onWatching();
+    this.onFirstNews();
     this.news.abort();
   }
 

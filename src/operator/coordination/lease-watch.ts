@@ -28,7 +28,7 @@ export class LeaseWatch implements ListWatchSink {
   live = false;
   private listing = new Map<string, Sighting>();
 
-  /** @param onChange Gets the Lease if the change is its deletion. */
+  /** @param onChange Also called when the watch opens or fails. It gets the Lease if one was deleted. */
   constructor(private readonly onChange: (deleted?: Lease) => void) {}
 
   listStarted(): void {
@@ -58,6 +58,7 @@ export class LeaseWatch implements ListWatchSink {
   failed(error: Error): void {
     this.failure = error;
     this.live = false;
+    this.onChange();
   }
 
   private note(lease: Lease, into: Map<string, Sighting>): void {
