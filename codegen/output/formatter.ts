@@ -24,8 +24,6 @@ export async function formatterFor(file: string): Promise<Formatter> {
   const plugins = options.plugins?.map((plugin) => (typeof plugin === "string" ? basename(plugin) : ""));
   // Babel gives TypeScript the same layout as the default parser does, and loads and runs faster.
   const parser = filepath.endsWith(".ts") ? { parser: "babel-ts" } : {};
-  // The same layout as the default parser's, in much less time. A plugin may hook only the default one.
-  const faster = file.endsWith(".ts") && !plugins?.length ? { parser: "babel-ts" } : {};
   return {
     fingerprint: canonicalJson({ ...options, plugins }),
     format: (source) => format(source, { ...options, filepath, ...parser }).catch(blamePrettier),

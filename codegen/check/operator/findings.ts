@@ -33,6 +33,7 @@ export async function operatorFindings(
   const { handlers, indices } = operator["~definition"];
   const project = new Project(file);
   const usage = generatedUsage(project.compile());
+  for (const generated of usage.keys()) project.requireRuntimeTypes(generated);
   const watched = new Set([...handlers, ...indices].map(({ kind }) => kindKey(kind)));
 
   const used = before.flatMap((crd) =>

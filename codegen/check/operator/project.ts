@@ -39,6 +39,19 @@ export class Project {
     this.ambientFiles = config?.fileNames.filter((name) => name.endsWith(".d.ts")) ?? [];
   }
 
+  /** Without crdkit's own types a generated class is `any`, and no change would show. */
+  requireRuntimeTypes(generatedFile: string): void {
+    const { resolvedModule } = ts.resolveModuleName(
+      "crdkit/generated-v1",
+      generatedFile,
+      this.options,
+      ts.sys,
+    );
+    if (resolvedModule?.extension.endsWith(".ts")) return;
+    const mend = 'install crdkit, and set "moduleResolution" to "nodenext" or "bundler" in tsconfig.json';
+    throw new InputError({ file: this.entry }, `cannot be type-checked without crdkit's types; ${mend}`);
+  }
+
   /** The program as it would be if some files had other text. Nothing is written. */
   compile(replacements: ReadonlyMap<string, string> = new Map()): ts.Program {
     const host = ts.createCompilerHost(this.options, true);
@@ -85,10 +98,7 @@ function innermost(message: string | ts.DiagnosticMessageChain): string {
 function readTsconfig(entry: string): ts.ParsedCommandLine | undefined {
   const file = nearestTsconfig(entry);
   if (file === undefined) return undefined;
-  const { config, error } = ts.readConfigFile(file, (path) => ts.sys.readFile(path)) as {
-    config?: unknown;
-    error?: ts.Diagnostic;
-  };
-  if (error) throw new InputError({ file }, innermost(error.messageText));
-  return ts.parseJsonConfigFileContent(config, ts.sys, dirname(file), undefined, file);
+  const read = ts.readConfigFile(file, (path) => ts.sys.readFile(path));
+  if (read.error) throw new InputError({ file }, innermost(read.error.messageText));
+  return ts.parseJsonConfigFileContent(read.config, ts.sys, dirname(file), undefined, file);
 }
