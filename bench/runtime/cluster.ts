@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { buildSync } from "esbuild";
 import { Transport } from "../../src/client/transport.js";
 import { startControlPlane, type ControlPlane } from "../../src/testing/control-plane/control-plane.js";
 import { progress } from "../harness/report.js";
@@ -70,6 +71,8 @@ export async function sharedCluster(): Promise<Cluster> {
   if (running) return running;
   cpSync(subjectSources, subjectFolder, { recursive: true });
   execFileSync(process.execPath, [crdkitCommand, "gen", "--crd", crd], { cwd: subjectFolder, stdio: "pipe" });
+  const generated = join(subjectFolder, "generated");
+  buildSync({ entryPoints: [`${generated}/**/*.ts`], outdir: generated, target: "es2023" });
   return (running = new Cluster(await startControlPlane({ crds: crd })));
 }
 
