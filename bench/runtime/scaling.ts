@@ -82,7 +82,12 @@ async function costOfChange(cluster: Cluster, objects: number): Promise<Cost> {
       path: `/api/v1/namespaces/${widgets.namespace}/configmaps/changing`,
       query: { fieldManager: "bench" },
       contentType: "application/apply-patch+yaml",
-      body: { apiVersion: "v1", kind: "ConfigMap", data: { change: String(change) } },
+      body: {
+        apiVersion: "v1",
+        kind: "ConfigMap",
+        metadata: { name: "changing" },
+        data: { change: String(change) },
+      },
     });
     await operator.until(() => handlerRuns(operator) >= objects + change * readersOfChange);
   }
