@@ -94,7 +94,8 @@ export class Store {
 
   /** A write's event may outrun its response, and would then look like someone else's change. */
   holdEvents(key: string): void {
-    if (!this.held.has(key)) this.held.set(key, []);
+    // An object that is only in a held event would escape a list that finds it gone.
+    if (this.objects.has(key) && !this.held.has(key)) this.held.set(key, []);
   }
 
   releaseEvents(key: string): void {

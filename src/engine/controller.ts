@@ -11,6 +11,7 @@ import type { Cluster } from "./cluster.js";
 import type { Observer } from "./observer.js";
 import { stateAnnotation } from "./plan/state.js";
 import type { WorkQueue } from "./queue.js";
+import { RetryLine } from "./retry-line.js";
 import { execute } from "./run/execute.js";
 import { SchemaCheck } from "./schema-check.js";
 import type { Sources } from "./sources.js";
@@ -44,6 +45,9 @@ export class Controller implements StoreListener {
   /** Whether any handler uses the state annotation or the finalizer. */
   readonly keepsBooks: boolean;
   readonly schemaCheck: SchemaCheck;
+  readonly retries = new RetryLine<ObjectWorker>((worker) => worker.wake("backlog"));
+  /** Whether only a change of spec moves an object's generation, as the last status write showed. */
+  generationFollowsSpec = false;
 
   private readonly scopes: ReadonlyMap<Definition, Scope>;
   /** By name, oldest first. A re-created object waits until its namesake's handlers have ended. */

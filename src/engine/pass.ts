@@ -3,26 +3,40 @@ import { RateLimit } from "../base/rate-limit.js";
 import { toError } from "../base/to-error.js";
 import { converges, storesProgress, type Definition } from "../handlers/definition.js";
 import { plan, type Plan } from "./plan/plan.js";
+import { isOutage } from "./plan/progress.js";
 import { isTerminating, type Situation } from "./plan/situation.js";
 import { execute, startDaemon } from "./run/execute.js";
 import type { ObjectWorker } from "./worker.js";
 
-const writeBackoff = { initial: 200, max: 30_000 };
+const refusalBackoff = { initial: 200, max: 30_000 };
+/** Short, so that work resumes soon. It is the retry line that spares the server. */
+const outageBackoff = { initial: 200, max: 2_000 };
 /** An object whose changes keep leading to writes gets this many passes at once, and then one a second. */
 const paceBurst = 30;
 
 /** One turn for one object: plan, run what is due, write, and plan the next wake-up. It never rejects. */
 export async function pass(worker: ObjectWorker): Promise<void> {
+  const { retries } = worker.controller;
+  retries.leave(worker);
   try {
     if (worker.phase === "active") await handle(worker);
     else await windDown(worker);
+    if (worker.writeFailures > 0) retries.succeeded();
     worker.writeFailures = 0;
   } catch (thrown) {
-    const delay = backoffDelay(++worker.writeFailures, writeBackoff);
-    const fields = { error: toError(thrown).message, retryInMs: Math.round(delay) };
-    worker.logger().error(fields, "a write failed, and will be retried without running handlers again");
-    worker.wakeAt(Date.now() + delay);
+    retryLater(worker, toError(thrown));
   }
+}
+
+function retryLater(worker: ObjectWorker, error: Error): void {
+  const failures = ++worker.writeFailures;
+  const outage = isOutage(error);
+  const delay = backoffDelay(failures, outage ? outageBackoff : refusalBackoff);
+  // The 1st, 2nd, 4th, 8th and so on, so that a long outage does not flood the log.
+  const level = !outage || Number.isInteger(Math.log2(failures)) ? "error" : "debug";
+  const fields = { error: error.message, failures, retryInMs: Math.round(delay) };
+  worker.logger()[level](fields, "a write failed, and will be retried without running handlers again");
+  worker.wakeAt(Date.now() + delay, outage ? () => worker.controller.retries.join(worker) : undefined);
 }
 
 async function handle(worker: ObjectWorker): Promise<void> {
@@ -87,7 +101,7 @@ async function emptyInbox(worker: ObjectWorker): Promise<void> {
 /** On return no write is in flight, and the finalizer and state are what the latest object calls for. */
 async function keepBooks(worker: ObjectWorker): Promise<void> {
   const { outbox } = worker;
-  while (outbox.idle) await outbox.idle;
+  await outbox.idle();
   for (let writes = 0; worker.phase === "active" && !worker.vanished && outbox.owesPreparation; writes++) {
     if (writes === 3)
       throw new Error("the finalizer or the state annotation does not stay; is a webhook removing it?");
@@ -105,11 +119,20 @@ function observe(worker: ObjectWorker): Situation {
   }
   for (const handler of situation.handlers) {
     const memory = worker.memory(handler);
+    memory.stale ||= missedGeneration(worker, handler);
     if (handler.idle === 0 || memory.idleInput === situation.input(handler)) continue;
     memory.idleInput = situation.input(handler);
     memory.changedAt = situation.now;
   }
   return situation;
+}
+
+/** A spec that was changed and changed back has its old digest, but the stored `observedGeneration` is behind. */
+function missedGeneration(worker: ObjectWorker, handler: Definition): boolean {
+  const { wrote } = worker.memory(handler);
+  if (!wrote?.operations.length || !worker.controller.generationFollowsSpec) return false;
+  const seesWholeSpec = handler.fields?.some((path) => path.join(".") === "spec") ?? true;
+  return seesWholeSpec && wrote.generation !== worker.object.metadata.generation;
 }
 
 /** Carries out the verdicts that run nothing. */

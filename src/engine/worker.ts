@@ -77,9 +77,9 @@ export class ObjectWorker {
   }
 
   /** Replaces the time of the next wake-up. */
-  wakeAt(time: number | undefined): void {
+  wakeAt(time: number | undefined, wake = (): void => this.wake("backlog")): void {
     clearTimeout(this.timer);
-    this.timer = time === undefined ? undefined : later(time - Date.now(), () => this.wake("backlog"));
+    this.timer = time === undefined ? undefined : later(time - Date.now(), wake);
   }
 
   post(task: () => Promise<void>, lane?: Lane): void {
@@ -149,6 +149,7 @@ export class ObjectWorker {
 
   dispose(): void {
     this.wakeAt(undefined);
+    this.controller.retries.leave(this);
     for (const memory of this.memories) {
       memory.reset();
       memory.clearReads("filter");

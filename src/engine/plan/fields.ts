@@ -48,7 +48,7 @@ export function seenRecord({ fields, kind }: Definition, object: Stored): Handle
 export function updateDetails(handler: Definition, object: Stored, old: unknown): UpdateDetails<unknown> {
   const selection = selectFields(handler.fields, object);
   if (old !== undefined) {
-    const diff = differences(old, selection, []);
+    const diff = differences(old, selection);
     return { old: handler.loneField ? valueAt(old, handler.fields![0]!) : old, diff };
   }
   const paths =
@@ -63,7 +63,7 @@ export function updateDetails(handler: Definition, object: Stored, old: unknown)
 }
 
 /** Goes down to the values that are not objects, so a path is the same whether or not its parent existed. */
-function differences(old: unknown, next: unknown, path: readonly string[]): Change[] {
+export function differences(old: unknown, next: unknown, path: readonly string[] = []): Change[] {
   if (jsonEqual(old, next)) return [];
   const [before, after] = [old ?? {}, next ?? {}];
   if (isRecord(before) && isRecord(after)) {

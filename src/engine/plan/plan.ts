@@ -48,7 +48,9 @@ function judge(
     return { standing: "succeeded" };
   if (!(deletes && record.armed) && !situation.passes(handler)) return { standing: "inactive" };
   if (isNeedless(situation, handler, record)) return { standing: "needless" };
-  if (running) return { standing: "waiting" };
+  // Each change has a result of its own, which the next must not push out.
+  if (running || (handler.type === "onUpdate" && situation.awaitsWrite(handler)))
+    return { standing: "waiting" };
 
   const letsThrough = ({ standing }: Verdict): boolean =>
     // A delete handler that was never armed would otherwise hold the finalizer for ever.

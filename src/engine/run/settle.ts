@@ -13,7 +13,7 @@ import { Run, type Ending } from "./run.js";
 /** Turns the way a run ended into progress, and into what must be written. */
 export async function settle(run: Run, ending: Ending): Promise<void> {
   const { worker, memory, handler } = run;
-  await worker.outbox.idle;
+  await worker.outbox.idle();
   memory.run = undefined;
   if ("error" in ending) {
     if (run.interrupted) run.log.debug({ error: ending.error.message }, "interrupted");
@@ -86,7 +86,7 @@ async function callOnError(failed: Run, error: Error, final: boolean): Promise<r
   if (!onError) return [];
   const run = new Run(worker, handler, failed.object, failed.input, failed.attempt);
   const ending = await run.call(() => onError(Object.assign(contextOf(run), { error, final })));
-  await worker.outbox.idle;
+  await worker.outbox.idle();
   memory.run = undefined;
   if ("error" in ending) throw ending.error;
   return toOperations(ending.value);

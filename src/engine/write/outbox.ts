@@ -5,12 +5,12 @@ import { converges, type Definition } from "../../handlers/definition.js";
 import { mergePatch } from "../../schema/merge-patch.js";
 import type { Stored } from "../../schema/object.js";
 import { formatPath } from "../../schema/problem.js";
-import { isUnprepared, metadataPatch, planBooks, withRecord } from "../plan/bookkeeping.js";
 import { isOutage } from "../plan/progress.js";
 import { isTerminating } from "../plan/situation.js";
-import { readState, type HandlerRecord, type State } from "../plan/state.js";
+import type { HandlerRecord, State } from "../plan/state.js";
 import { refuse } from "../run/settle.js";
 import type { ObjectWorker } from "../worker.js";
+import { Ledger } from "./ledger.js";
 import { statusOf } from "./projection.js";
 import { blame, isRefusal } from "./refusal.js";
 import { dependsOn, PendingResults, type Result } from "./results.js";
@@ -23,20 +23,18 @@ const sharingWindow = 500;
  * the stored state and the finalizer. So a handler never counts as done before its result is stored.
  */
 export class Outbox {
-  /** Resolves when no write is in flight. It never rejects. */
-  idle: Promise<unknown> | undefined;
-
   private readonly results: PendingResults;
-  /** Results whose status is stored, but not yet their record. */
-  private unrecorded: readonly (Pick<Result, "record"> & { handler: Definition; announce?: () => void })[] =
-    [];
+  private readonly ledger: Ledger;
   /** The last flush left results behind. */
   private stalled = false;
   /** The last status that was sent, if the server did not say what became of it. */
   private unanswered: { readonly status: unknown; readonly results: readonly Result[] } | undefined;
+  /** Resolves after the last write that was asked for. It never rejects. */
+  private writing: Promise<unknown> | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly worker: ObjectWorker) {
+    this.ledger = new Ledger(worker);
     this.results = new PendingResults(worker.controller.descriptor, ({ run, success }, error) => {
       if (!error) return run.memory.reset();
       if (!success) return run.log.error({ error: error.message }, "a result was refused, and is dropped");
@@ -47,7 +45,12 @@ export class Outbox {
   }
 
   get isEmpty(): boolean {
-    return this.results.list.length === 0 && this.unrecorded.length === 0 && !this.idle;
+    return this.results.list.length === 0 && this.ledger.isEmpty && !this.writing;
+  }
+
+  /** Resolves when no write is in flight. */
+  async idle(): Promise<void> {
+    while (this.writing) await this.writing;
   }
 
   holds(handler: Definition): boolean {
@@ -59,21 +62,16 @@ export class Outbox {
     return this.results.projectOnto(base).object;
   }
 
-  /** The stored state as it will be once `results` are stored. */
-  state(base = this.worker.object, results = this.results.list): State {
-    const state = readState(base, this.worker.controller.annotation);
-    let { records } = state;
-    for (const { handler, record } of this.unrecorded)
-      if (record) records = withRecord(records, handler, record);
-    for (const { run, record } of results) if (record) records = withRecord(records, run.handler, record);
-    return records === state.records ? state : { ...state, records };
+  /** The stored state as it will be once all is written. */
+  state(): State {
+    return this.ledger.state(this.worker.object, this.results.list);
   }
 
   record(handler: Definition): HandlerRecord {
     return this.state().records[handler.key] ?? {};
   }
 
-  /** Call it only while `idle`. @throws InvalidResultError */
+  /** Call it only after `idle`. @throws InvalidResultError */
   add(result: Result, recordFor?: (after: Stored) => HandlerRecord | undefined): void {
     const { handler } = result.run;
     if (this.stalled) this.results.remove(this.results.list.filter(({ run }) => run.handler === handler));
@@ -99,24 +97,16 @@ export class Outbox {
 
   /** Writes a record of progress within a run. */
   save(handler: Definition, record: HandlerRecord): Promise<void> {
-    this.unrecorded = [...this.unrecorded, { handler, record }];
-    return this.inTurn(() => this.writeBooks());
+    this.ledger.enter([{ handler, record }]);
+    return this.flushBooks();
   }
 
-  /**
-   * Whether something must be written before a handler may run: the finalizer, an armed handler, or a first
-   * sight. Records of handlers that have finished can wait, to share a write with the next one's.
-   */
   get owesPreparation(): boolean {
-    const { worker } = this;
-    if (!this.hasBooks(worker.object)) return false;
-    const state = this.state(worker.object, []);
-    const books = planBooks(worker.situation(this.view(), state));
-    return isUnprepared(worker.controller.services.name, worker.object, state, books);
+    return this.ledger.owesPreparation;
   }
 
   flushBooks(): Promise<void> {
-    return this.inTurn(() => this.writeBooks());
+    return this.inTurn(() => this.ledger.write());
   }
 
   flush(): Promise<void> {
@@ -127,7 +117,7 @@ export class Outbox {
         await this.writeResults();
       } finally {
         this.stalled = this.results.list.length > 0;
-        await this.writeBooks();
+        await this.ledger.write();
       }
     });
   }
@@ -139,12 +129,12 @@ export class Outbox {
   }
 
   private inTurn(write: () => Promise<void>): Promise<void> {
-    const written = this.idle ? this.idle.then(write) : write();
+    const written = this.writing ? this.writing.then(write) : write();
     const release = (): void => {
-      if (this.idle === idle) this.idle = undefined;
+      if (this.writing === writing) this.writing = undefined;
     };
-    const idle = written.then(release, release);
-    this.idle = idle;
+    const writing = written.then(release, release);
+    this.writing = writing;
     return written;
   }
 
@@ -201,7 +191,7 @@ export class Outbox {
         worker.warnOnce(`results are held until a handler supplies ${paths}, which the schema requires`);
       }
       after = statusOf(object);
-      return separate || !patch ? patch : { ...patch, ...this.booksPatch(latest, included) };
+      return separate || !patch ? patch : { ...patch, ...this.ledger.patch(latest, included) };
     };
     const written = await worker.update(change, separate ? "status" : undefined).catch((error: unknown) => {
       if (patch && isOutage(error)) this.unanswered = { status: after, results: included };
@@ -212,8 +202,11 @@ export class Outbox {
     if (!written) return;
     if (patch && !separate && jsonEqual(statusOf(written), before)) await this.checkForSubresource();
     worker.knownStatus = statusOf(written);
+    worker.controller.generationFollowsSpec = separate && !descriptor.builtIn;
     worker.wrote ||= patch !== undefined;
     this.markStored(included, patch !== undefined);
+    // Handlers wait for their results to be stored, and a result that changes nothing brings no event.
+    if (included.length > 0) worker.wake("backlog");
   }
 
   /** Once a CRD gains the subresource, status sent to the object itself is ignored without a word. */
@@ -235,33 +228,6 @@ export class Outbox {
       const announce = (): void => run.log[quiet ? "debug" : "info"](`handler "${handler.id}" succeeded`);
       return { handler, record, ...(success && { announce }) };
     });
-    this.unrecorded = [...this.unrecorded, ...stored];
-  }
-
-  private async writeBooks(): Promise<void> {
-    let included = this.unrecorded;
-    if (this.booksPatch(this.worker.object, [])) {
-      const written = await this.worker.update((latest) => {
-        included = this.unrecorded;
-        return this.booksPatch(latest, []);
-      });
-      if (!written) return;
-    }
-    this.unrecorded = this.unrecorded.filter((entry) => !included.includes(entry));
-    for (const { announce } of included) announce?.();
-  }
-
-  /** A finalizer may be ours although no handler needs one now. */
-  private hasBooks({ metadata }: Stored): boolean {
-    return this.worker.controller.keepsBooks || metadata.finalizers !== undefined;
-  }
-
-  /** @param results Those whose status goes into the same patch. */
-  private booksPatch(base: Stored, results: readonly Result[]): JsonObject | undefined {
-    const { worker } = this;
-    if (!this.hasBooks(base)) return undefined;
-    const situation = worker.situation(this.view(base), this.state(base, results));
-    const metadata = metadataPatch(worker.controller.services.name, base, planBooks(situation));
-    return metadata && { metadata };
+    this.ledger.enter(stored);
   }
 }
