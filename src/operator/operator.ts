@@ -14,7 +14,7 @@ const stopSignals = ["SIGTERM", "SIGINT"] as const;
  * The handlers of one object run one at a time, and never see it older than this operator's last write to it.
  */
 export class Operator {
-  /** For crdkit's own use. */
+  /** @internal */
   readonly "~definition": OperatorDefinition;
   readonly #options: OperatorOptions;
   #runtime: Runtime | undefined;
@@ -74,6 +74,12 @@ export class Operator {
    */
   trigger(kind: Kind, ref: Ref): void {
     this.#parts.engine.trigger(kind, ref);
+  }
+
+  /** @internal Has this operator run on a runtime that `build` makes from its options. */
+  "~runOn"(build: (options: OperatorOptions) => Runtime): void {
+    if (this.#runtime) throw new Error("This operator has been used already. Make a new one.");
+    this.#runtime = build(this.#options);
   }
 
   get #parts(): Runtime {

@@ -1,7 +1,7 @@
 import type { Logger } from "../base/logger.js";
 import { settlesWithin } from "../base/timers.js";
 import { clientOn, type Client } from "../client/client.js";
-import { Transport } from "../client/transport.js";
+import { Transport, type TransportOptions } from "../client/transport.js";
 import { Engine } from "../engine/engine.js";
 import { ApiCluster } from "./api-cluster.js";
 import type { Coordinator } from "./coordination/coordinator.js";
@@ -36,12 +36,13 @@ export class Runtime implements Subject {
   constructor(
     readonly definition: OperatorDefinition,
     private readonly options: OperatorOptions,
+    connect = (connection: TransportOptions): Transport => new Transport(connection),
   ) {
     const { name } = definition;
     const log = options.logger ?? defaultLogger();
     const observer = { warning: warner(log) };
     const connection = { kubeConfig: options.kubeConfig, userAgent: name, observer };
-    const transport = new Transport(connection);
+    const transport = connect(connection);
     const client = clientOn(transport, name, (kind, object) => this.engine.cache.overlay(kind, object));
     const events = new EventRecorder(transport, name, log);
     const cluster = new ApiCluster(transport, client, events, name);

@@ -10,3 +10,5 @@ export type { Fault, FaultHook, FaultRule } from "./proxy/faults.js";
 export type { ProxiedRequest, RequestFilter } from "./proxy/requests.js";
 export type { Watches } from "./proxy/watches.js";
 export { runHandlers, type RunHandlersOptions, type RunHandlersResult } from "./offline/run-handlers.js";
+export { crashTest } from "./crash/crash-test.js";
+export type { CrashTestOptions, CrashTestResult, CrashTestRun } from "./crash/options.js";

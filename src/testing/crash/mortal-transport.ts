@@ -1,0 +1,66 @@
+import { describeTarget, targetOf } from "../../client/paths.js";
+import { Transport, type ApiRequest } from "../../client/transport.js";
+
+export interface Write {
+  readonly path: string;
+  /** Such as `patch widgets/status one`. */
+  readonly description: string;
+}
+
+/** Says where to crash around a write that is about to be sent, if at all. */
+export type Fate = (write: Write) => "before" | "after" | undefined;
+
+/** Questions about rights store nothing, and Events are best effort. */
+const incidental = /^(events|selfsubject\w+)$/;
+
+/**
+ * A transport whose process can die. From then on nothing is sent and no call returns: a call that failed
+ * instead would run `catch` and `finally` blocks, which a real crash does not.
+ */
+export class MortalTransport extends Transport {
+  fate: Fate = () => undefined;
+  onDeath = (): void => {};
+  readonly #inFlight = new Set<Promise<unknown>>();
+  #dead = false;
+  #bury = (): void => {};
+  readonly #buried = new Promise<void>((resolve) => (this.#bury = resolve));
+
+  override async request<T>(request: ApiRequest): Promise<T> {
+    const [path = ""] = request.path.split("?");
+    const { namespace, ...target } = targetOf(request.method, path, false);
+    if (incidental.test(target.resource)) return super.request(request);
+
+    const counts = request.method !== "GET" && !this.#dead;
+    const crash = counts ? this.fate({ path, description: describeTarget(target) }) : undefined;
+    if (crash === "before") this.#die();
+    if (this.#dead) return this.#hang();
+
+    const reply = super.request<T>(request);
+    const answered = Promise.allSettled([reply]);
+    this.#inFlight.add(answered);
+    await answered;
+    this.#inFlight.delete(answered);
+    if (crash === "after") this.#die();
+    return this.#dead ? this.#hang() : reply;
+  }
+
+  /** Resolves once the server has answered all that was sent, so that nothing lands later. */
+  async quiet(): Promise<void> {
+    await Promise.all(this.#inFlight);
+  }
+
+  /** Fails the calls that hang, so that their handlers' timeouts do not keep the process alive. */
+  bury(): void {
+    this.#bury();
+  }
+
+  #die(): void {
+    this.#dead = true;
+    this.onDeath();
+  }
+
+  async #hang(): Promise<never> {
+    await this.#buried;
+    throw new Error("the operator has crashed");
+  }
+}

@@ -1,0 +1,97 @@
+import { canonicalJson, isList, isRecord, valueAt } from "../../base/json.js";
+import { contentOfMetadata } from "../../cache/content.js";
+import { differences } from "../../engine/plan/fields.js";
+import type { Stored } from "../../schema/object.js";
+
+/** What a run has made, without what differs from run to run anyway. Objects are under `Kind "name"`. */
+export type Snapshot = ReadonlyMap<string, unknown>;
+
+const uuid = /\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/g;
+const timestamp = /\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)/g;
+/** The server picks these for a Service. */
+const allocated = new Set(["clusterIP", "clusterIPs", "nodePort", "healthCheckNodePort"]);
+const longestValue = 300;
+
+/** @param handledKinds An object whose owner of such a kind has gone is left out, as it is about to be collected. */
+export function snapshotOf(
+  namespace: string,
+  objects: readonly Stored[],
+  outside: unknown,
+  handledKinds: readonly string[],
+): Snapshot {
+  const uids = new Set(objects.map(({ metadata }) => metadata.uid));
+  const isGarbage = ({ metadata: { ownerReferences = [] } }: Stored): boolean =>
+    ownerReferences.length > 0 &&
+    ownerReferences.every(({ kind, uid }) => handledKinds.includes(kind) && !uids.has(uid));
+  const steady = steadier(namespace, objects);
+
+  const entries = objects
+    .filter((object) => !isGarbage(object))
+    .map((object) => steady({ ...object, metadata: contentOfMetadata(object.metadata) }) as Stored)
+    .sort(byContent);
+  const snapshot = new Map<string, unknown>();
+  for (const object of entries) {
+    const name = `${object.kind} "${object.metadata.name}"`;
+    let key = name;
+    for (let copy = 2; snapshot.has(key); copy++) key = `${name} (number ${copy})`;
+    snapshot.set(key, object);
+  }
+  return snapshot.set("outside the cluster", steady(JSON.parse(JSON.stringify({ outside }))));
+}
+
+function steadier(namespace: string, objects: readonly Stored[]): (value: unknown) => unknown {
+  const generated = objects.map(({ metadata }) => metadata).filter(({ generateName }) => generateName);
+  const steadyText = (text: string): string =>
+    generated
+      .reduce((result, { name, generateName }) => result.replaceAll(name, `${generateName}*`), text)
+      .replaceAll(namespace, "<namespace>")
+      .replace(uuid, "<uid>")
+      .replace(timestamp, "<time>");
+
+  const steady = (value: unknown, field = ""): unknown => {
+    if (allocated.has(field)) return "<allocated>";
+    if (typeof value === "string") return steadyText(value);
+    if (isList(value)) {
+      const items = value.map((item) => steady(item));
+      return field === "conditions" ? items.sort(byContent) : items;
+    }
+    if (!isRecord(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [steadyText(key), steady(item, key)]),
+    );
+  };
+  return steady;
+}
+
+function byContent(a: unknown, b: unknown): number {
+  const text = (value: unknown): string => canonicalJson([valueAt(value, ["type"]), value]);
+  return text(a) < text(b) ? -1 : 1;
+}
+
+/** A line for each way in which `actual` differs. */
+export function compare(expected: Snapshot, actual: Snapshot, ignore: readonly string[]): string[] {
+  const isIgnored = (path: string): boolean =>
+    ignore.some(
+      (prefix) => path === prefix || path.startsWith(`${prefix}.`) || path.startsWith(`${prefix}[`),
+    );
+  return [...new Set([...expected.keys(), ...actual.keys()])].flatMap((key) => {
+    if (!actual.has(key)) return [`${key} is missing`];
+    if (!expected.has(key)) return [`${key} should not be there`];
+    const show = key.startsWith('Secret "') ? withheld : shown;
+    return differences(expected.get(key), actual.get(key))
+      .filter(({ op, path }) => op !== "change" || !isIgnored(path))
+      .map((change) => {
+        const where = change.path.startsWith("outside") ? change.path : `${key} ${change.path}`;
+        return `${where}: expected ${show(change.old)}, found ${show(change.new)}`;
+      });
+  });
+}
+
+function shown(value: unknown): string {
+  const text = JSON.stringify(value) ?? "nothing";
+  return text.length > longestValue ? `${text.slice(0, longestValue)}…` : text;
+}
+
+function withheld(value: unknown): string {
+  return value === undefined ? "nothing" : "a value (not shown)";
+}
