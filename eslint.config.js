@@ -43,7 +43,7 @@ function layerRules(folder, row) {
 }
 
 export default defineConfig(
-  { ignores: ["dist", ".scratch", "test/**/fixtures"] },
+  { ignores: ["dist", ".scratch", "templates", "test/**/fixtures"] },
   js.configs.recommended,
   ts.configs.recommended,
   {

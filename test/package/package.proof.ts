@@ -35,6 +35,15 @@ describe("the tarball", () => {
   });
 });
 
+test("a project that is made from a checkout gets a tarball of it", async () => {
+  const project = join(root, "from-checkout");
+  await run(repository, ["node", "dist/codegen/cli/main.js", "init", project]);
+  const { dependencies } = JSON.parse(readFileSync(join(project, "package.json"), "utf8"));
+  const code = async (file: string) =>
+    (await run(project, ["tar", "tzf", file])).match(/.*(dist|templates)\/.*/g);
+  expect(await code(dependencies.crdkit.replace("file:", ""))).toEqual(await code(tarball));
+});
+
 describe("installed", () => {
   test("every entry point, and the client-node that npm picked, loads on this Node", async () => {
     const { exports } = JSON.parse(readFileSync(join(repository, "package.json"), "utf8"));
