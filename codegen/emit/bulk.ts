@@ -8,6 +8,7 @@ const lineWidth = 110;
 export class Bulk {
   private readonly comments: (readonly string[])[] = [];
   private readonly sources: string[] = [];
+  private readonly runs: (readonly string[])[] = [];
 
   /**
    * The text for a doc comment that stands for several: the first for what it is attached to, and the
@@ -22,12 +23,21 @@ export class Bulk {
     return `// prettier-ignore\nconst ${name}: ${type} = $${this.sources.push(source) - 1};`;
   }
 
+  /** A statement that stands for several, which are laid out already and lack only their semicolons. */
+  statements(sources: readonly string[]): string {
+    return `$$${this.runs.push(sources) - 1};`;
+  }
+
   fill(formatted: string): string {
     const newline = /\r\n?|\n/.exec(formatted)?.[0] ?? "\n";
-    const filled = this.fillComments(formatted.split(newline)).replace(
-      /(\nconst \w+: \w+ =\s+)\$(\d+)/g,
-      (_, start: string, marker: string) => start + this.sources[Number(marker)],
-    );
+    const filled = this.fillComments(formatted.split(newline))
+      .replace(
+        /(\nconst \w+: \w+ =\s+)\$(\d+)/g,
+        (_, start: string, marker: string) => start + this.sources[Number(marker)],
+      )
+      .replace(/^\$\$(\d+)(;?)$/gm, (_, marker: string, end: string) =>
+        this.runs[Number(marker)]!.map((source) => source + end).join("\n\n"),
+      );
     return newline === "\n" ? filled : filled.replaceAll("\n", newline);
   }
 
@@ -52,7 +62,7 @@ export class Bulk {
   }
 }
 
-function docComment(body: string, indent: string): string {
+export function docComment(body: string, indent: string): string {
   const lines = body.split("\n").flatMap(wrap);
   if (lines.length === 1) return `${indent}/** ${lines[0]} */`;
   const starred = lines.map((line) => `${indent} * ${line}`.trimEnd());
@@ -63,10 +73,13 @@ function docComment(body: string, indent: string): string {
 function wrap(line: string): string[] {
   if (line.length <= lineWidth || line.startsWith("@")) return [line];
   const lines: string[] = [];
-  for (const word of line.split(" ")) {
-    const last = lines.at(-1);
-    if (last !== undefined && last.length + word.length < lineWidth) lines[lines.length - 1] += ` ${word}`;
-    else lines.push(word);
+  let rest = line;
+  while (rest.length > lineWidth) {
+    const lastThatFits = rest.lastIndexOf(" ", lineWidth);
+    const space = lastThatFits >= 0 ? lastThatFits : rest.indexOf(" ");
+    if (space < 0) break;
+    lines.push(rest.slice(0, space));
+    rest = rest.slice(space + 1);
   }
-  return lines;
+  return [...lines, rest];
 }

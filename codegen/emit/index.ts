@@ -3,24 +3,32 @@ import { modelKind } from "../model/kind-model.js";
 import { generatedNotice } from "../model/layout.js";
 import { Bulk } from "./bulk.js";
 import { writeClasses } from "./classes.js";
+import { declareTypes } from "./declarations.js";
 import { writeDescriptor } from "./descriptor.js";
+import type { MemberCache } from "./member-cache.js";
 import { TypeWriter } from "./types.js";
 
-/** The whole file for one version of one kind. `format` is prettier, as the project has it set up. */
+export { MemberCache } from "./member-cache.js";
+
+/**
+ * The whole file for one version of one kind. `format` is prettier, as the project has it set up.
+ * A `cache` that is shared among files makes them faster.
+ */
 export async function emitKind(
   definition: KindDefinition,
   format: (source: string) => Promise<string>,
+  cache?: MemberCache,
 ): Promise<string> {
   const model = modelKind(definition);
   const bulk = new Bulk();
-  const types = new TypeWriter(model, bulk);
+  const types = new TypeWriter(model);
   const constants = writeDescriptor(definition, bulk);
   const classes = writeClasses({ definition, model, types, bulk });
 
   const statements = [
     generatedNotice,
     importStatement(classes, constants.length > 1),
-    ...types.declarations(),
+    ...(await declareTypes(types.aliases(), { bulk, format, cache })),
     ...constants,
     classes,
   ];

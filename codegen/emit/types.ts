@@ -1,53 +1,46 @@
-import type { GlobalContext, ReferenceObject, SchemaObject } from "openapi-typescript";
+import type { ReferenceObject, SchemaObject } from "openapi-typescript";
 import { summaryOf } from "../model/describe.js";
 import type { Declaration, KindModel } from "../model/kind-model.js";
 import type { Shape, Struct } from "../model/shapes.js";
-import type { Bulk } from "./bulk.js";
-import { astToString, transformSchema } from "./tools.js";
+import { printType, type ObjectType, type OpenApi } from "./print.js";
 
 /** Each object has a type for reading and, where more is allowed, another for writing. */
 export type Use = "read" | "write";
 
-type OpenApi = SchemaObject | ReferenceObject;
+/** An exported type: an object that is spelled out here, or else its source. */
+export interface Alias {
+  readonly name: string;
+  readonly type: ObjectType | string;
+}
 
-/** All other options stay off: shapes already say what is optional and what is free-form. */
-const context = {
-  immutable: true,
-  injectFooter: [],
-  discriminators: { objects: {}, refsHandled: [] },
-} as Partial<GlobalContext> as GlobalContext;
-
-/** Has openapi-typescript write the types of one kind. */
+/** States the types of one kind in OpenAPI, for openapi-typescript to write. */
 export class TypeWriter {
-  constructor(
-    private readonly model: KindModel,
-    private readonly bulk: Bulk,
-  ) {}
+  constructor(private readonly model: KindModel) {}
 
-  declarations(): string[] {
+  aliases(): Alias[] {
     const { declarations, status } = this.model;
-    const statements = declarations.flatMap((declaration) => this.declare(declaration));
+    const aliases = declarations.flatMap((declaration) => this.declare(declaration));
     if (status?.shape.is === "map") {
       const map = { ...status.shape, nullable: false };
-      statements.push(typeAlias(status.name, this.typeOf(map, "read")));
-      statements.push(typeAlias(`${status.name}Input`, this.typeOf(map, "write")));
+      aliases.push({ name: status.name, type: this.typeOf(map, "read") });
+      aliases.push({ name: `${status.name}Input`, type: this.typeOf(map, "write") });
     }
-    return statements;
+    return aliases;
   }
 
   typeOf(shape: Shape, use: Use): string {
-    return print(this.openApi(shape, use));
+    return printType(this.openApi(shape, use));
   }
 
-  private declare(declaration: Declaration): string[] {
+  private declare(declaration: Declaration): Alias[] {
     const { name, inputName, struct } = declaration;
     const spelledHere = this.model.spelling.get(struct) === declaration;
-    const type = (use: Use): string =>
-      spelledHere ? print(this.openApiOfStruct(struct, use)) : this.nameOf(struct, use);
+    const type = (use: Use): Alias["type"] =>
+      spelledHere ? this.objectType(struct, use) : this.nameOf(struct, use);
 
-    const read = typeAlias(name, type("read"));
-    if (struct.hasInput) return [read, typeAlias(inputName, type("write"))];
-    return name === this.model.status?.name ? [read, typeAlias(inputName, name)] : [read];
+    const read = { name, type: type("read") };
+    if (struct.hasInput) return [read, { name: inputName, type: type("write") }];
+    return name === this.model.status?.name ? [read, { name: inputName, type: name }] : [read];
   }
 
   private nameOf(struct: Struct, use: Use): string {
@@ -55,25 +48,15 @@ export class TypeWriter {
     return use === "write" && struct.hasInput ? inputName : name;
   }
 
-  private openApiOfStruct({ fields, open }: Struct, use: Use): OpenApi {
-    const required = fields.filter(({ presence }) =>
-      use === "read" ? presence !== "optional" : presence === "required",
-    );
-    // Inside `anyOf`, a field's keywords add nothing to its comment, which is then the title alone.
-    const properties: Record<string, SchemaObject> = Object.fromEntries(
-      fields.map(({ name, shape }) => [name, union(this.openApi(shape, use))]),
-    );
-    // JavaScript puts names such as "404" first, so the comments take their order from `properties`.
-    const docOf = new Map(fields.map(({ name, doc }) => [name, use === "read" ? doc : summaryOf(doc)]));
-    const docs = Object.keys(properties).map((name) => docOf.get(name)!);
-    const first = docs.findIndex(Boolean);
-    if (first >= 0) Object.values(properties)[first]!.title = this.bulk.docs(...docs.slice(first));
-    return {
-      type: "object",
-      properties,
-      required: required.map(({ name }) => name),
-      additionalProperties: open,
-    };
+  private objectType({ fields, open }: Struct, use: Use): ObjectType {
+    const members = fields.map(({ name, shape, doc, presence }) => ({
+      name,
+      // Inside `anyOf`, a field's keywords give it no comment.
+      schema: union(this.openApi(shape, use)),
+      required: use === "read" ? presence !== "optional" : presence === "required",
+      doc: use === "read" ? doc : summaryOf(doc),
+    }));
+    return { members, open };
   }
 
   private openApi(shape: Shape, use: Use): OpenApi {
@@ -121,15 +104,4 @@ function named(name: string): ReferenceObject {
 function union(...members: OpenApi[]): SchemaObject {
   const anyOf = members.flatMap((member) => ("anyOf" in member ? (member.anyOf as OpenApi[]) : member));
   return { anyOf } as SchemaObject;
-}
-
-/** A map goes on one line, where prettier will keep it if it fits. */
-function print(schema: OpenApi): string {
-  return astToString(transformSchema(schema, { ctx: context, path: "#" }))
-    .trim()
-    .replace(/\{\n\s*(?=readonly \[)/g, "{ ");
-}
-
-function typeAlias(name: string, type: string): string {
-  return `export type ${name} = ${type};`;
 }

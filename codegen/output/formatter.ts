@@ -4,6 +4,7 @@ import { canonicalJson } from "../../src/base/json.js";
 import { InputError, reasonOf } from "../input-error.js";
 
 export interface Formatter {
+  readonly options: Options;
   /** The options as text that is the same on every machine. */
   readonly fingerprint: string;
   readonly format: (source: string) => Promise<string>;
@@ -22,9 +23,10 @@ export async function formatterFor(file: string): Promise<Formatter> {
   };
   const options: Options = (await resolveConfig(filepath, { editorconfig: true }).catch(blamePrettier)) ?? {};
   const plugins = options.plugins?.map((plugin) => (typeof plugin === "string" ? basename(plugin) : ""));
-  // Babel gives TypeScript the same layout as the default parser does, and loads and runs faster.
-  const parser = filepath.endsWith(".ts") ? { parser: "babel-ts" } : {};
+  // Babel gives TypeScript the same layout in much less time, but a plugin may hook only the default parser.
+  const parser = filepath.endsWith(".ts") && !plugins?.length ? { parser: "babel-ts" } : {};
   return {
+    options,
     fingerprint: canonicalJson({ ...options, plugins }),
     format: (source) => format(source, { ...options, filepath, ...parser }).catch(blamePrettier),
   };

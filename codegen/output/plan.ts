@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { MemberCache } from "../emit/index.js";
 import { InputError } from "../input-error.js";
 import type { KindDefinition } from "../model/definition.js";
 import { indexFiles, kindFile } from "../model/layout.js";
@@ -62,11 +63,12 @@ export async function planOutput(origins: Origins, before: Lock, options: PlanOp
     else pending.push({ target, formatter, settings, locked, found, intact });
   }
 
+  const caches = new Map<string, MemberCache>();
   for (const [done, { target, formatter, settings, locked, found, intact }] of pending.entries()) {
     const { path, key, supplier } = target;
     options.onProgress?.(done, pending.length);
     const definition = key === undefined ? undefined : (await supplier?.definitions())?.get(key);
-    const text = await render(target, definition, formatter);
+    const text = await render(target, definition, formatter, caches);
     if (definition) emitted.push(definition);
 
     const entry =
@@ -117,10 +119,12 @@ function targetsOf({ byKind }: Origins): Target[] {
 async function render(
   { indexText }: Target,
   definition: KindDefinition | undefined,
-  { format }: Formatter,
+  { format, options, fingerprint }: Formatter,
+  caches: Map<string, MemberCache>,
 ): Promise<string | undefined> {
   if (indexText !== undefined) return format(indexText);
   if (!definition) return undefined;
-  const { emitKind } = await import("../emit/index.js");
-  return emitKind(definition, format);
+  const { emitKind, MemberCache } = await import("../emit/index.js");
+  if (!caches.has(fingerprint)) caches.set(fingerprint, new MemberCache(options));
+  return emitKind(definition, format, caches.get(fingerprint));
 }
