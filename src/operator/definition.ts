@@ -4,7 +4,7 @@ import type { Index } from "../handlers/indices.js";
 import { checkNamespaces } from "../handlers/namespaces.js";
 import type { Handler } from "../handlers/options.js";
 import { isKind } from "../handlers/scope.js";
-import { isWebhook } from "../handlers/webhooks/define.js";
+import { isWebhook, resourceName } from "../handlers/webhooks/define.js";
 import { defineWebhooks, type WebhooksDefinition } from "../webhooks/definition.js";
 import { webhookPermissions } from "../webhooks/manifests.js";
 import { defineCoordination, type CoordinationSettings } from "./coordination/options.js";
@@ -73,15 +73,12 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
   };
 }
 
-/** The same for every version of a kind. */
-function resourceOf({ kind }: Handler): string {
-  return `${kind.apiVersion.replace(/[^/]*$/, "")}${kind.plural}`;
-}
-
 function checkIds(handlers: readonly Definition[]): void {
   const taken = new Set<string>();
   for (const handler of handlers) {
-    for (const key of [handler.key, ...handler.formerKeys].map((key) => `${resourceOf(handler)} ${key}`)) {
+    for (const key of [handler.key, ...handler.formerKeys].map(
+      (key) => `${resourceName(handler.kind)} ${key}`,
+    )) {
       if (taken.has(key)) {
         throw new TypeError(
           `${describeHandler(handler)}: another handler has the same id or former id. Give each its own.`,
@@ -95,7 +92,7 @@ function checkIds(handlers: readonly Definition[]): void {
 /** Two versions are two views of the same objects, and their handlers would race. */
 function checkVersions(handlers: readonly Definition[]): void {
   for (const handler of handlers) {
-    const first = handlers.find((other) => resourceOf(other) === resourceOf(handler))!;
+    const first = handlers.find((other) => resourceName(other.kind) === resourceName(handler.kind))!;
     if (first.kind.apiVersion === handler.kind.apiVersion) continue;
     throw new TypeError(
       `${describeHandler(handler)} handles ${handler.kind.apiVersion}, but ${describeHandler(first)} handles ` +
@@ -120,7 +117,7 @@ function checkAfter(handler: Definition, all: readonly Definition[]): void {
 }
 
 function whyNotAfter(handler: Definition, earlier: Definition): string | undefined {
-  if (resourceOf(handler) !== resourceOf(earlier)) return "they handle different kinds";
+  if (resourceName(handler.kind) !== resourceName(earlier.kind)) return "they handle different kinds";
   if (earlier.type === "daemon" || earlier.type === "onEvent")
     return "that type of handler is never finished";
   if ((handler.type === "onDelete") !== (earlier.type === "onDelete"))
