@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { dirname, join } from "node:path";
 import { Deployment, Service } from "crdkit/k8s";
+import { crashTest } from "crdkit/testing";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebApp } from "../../generated/web.example.com/v1/WebApp.js";
 import { WebApp as WebAppV1alpha1 } from "../../generated/web.example.com/v1alpha1/WebApp.js";
@@ -107,6 +108,22 @@ describeCluster("the web-app example", () => {
       apiVersion: WebAppV1alpha1.apiVersion,
       spec,
     });
+  });
+
+  test("it survives a crash at any write", async () => {
+    const scenario = ({ client, namespace }) => webAppScenario(client, namespace, kubeConfig);
+    const { crashes } = await crashTest({
+      kubeConfig,
+      operator: (run) => scenario(run).operator({}),
+      steps: {
+        create: (run) => scenario(run).create(),
+        "pods become ready": (run) => scenario(run).podsBecomeReady(2),
+        "change the Secret": (run) => scenario(run).changeSecret(),
+      },
+      // The Secret's digest is keyed by its uid. The last step waits for it to change.
+      ignore: ["spec.template.metadata.annotations"],
+    });
+    expect(crashes.length).toBeGreaterThanOrEqual(12);
   });
 
   // Last, because its webhook configuration stays.

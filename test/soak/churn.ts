@@ -1,0 +1,122 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "crdkit";
+import { ConfigMap } from "crdkit/k8s";
+import type { Random } from "../conformance/random.js";
+import { settingsCount, widgetInput, inParallel } from "./support.js";
+import { Widget } from "./subject.js";
+
+const foreignFinalizer = "other.example.com/finalizer";
+
+/** What other parties have put on an object, and expect to find there. */
+interface Belongings {
+  uid: string;
+  finalizer: boolean;
+  audit?: string;
+}
+
+/** Users and other controllers. They reach the server directly, and take turns on each name. */
+export class Churn {
+  changes = 0;
+  recreations = 0;
+  /** Each time that something of theirs was lost or put back. */
+  readonly losses: string[] = [];
+  /** The uids whose finalizers were stripped, so that no clean-up can be expected. */
+  readonly forced = new Set<string>();
+  readonly #belongings = new Map<string, Belongings>();
+  readonly #busy = new Set<number>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly namespace: string,
+    private readonly count: number,
+    private readonly random: Random,
+  ) {}
+
+  /** Creates the objects that are missing, and lets go of those that only wait for the foreign finalizer. */
+  async replenish() {
+    const objects = new Map((await this.list()).map((object) => [object.metadata.name, object]));
+    await inParallel(this.count, async (i) => {
+      const object = objects.get(`widget-${i}`);
+      this.#inspect(`widget-${i}`, object);
+      if (!object || object.metadata.deletionTimestamp) await this.#changeOne(i);
+    });
+  }
+
+  list(): Promise<any[]> {
+    return this.client.list(Widget, { namespace: this.namespace });
+  }
+
+  /** A few changes to one object in quick succession, so that they race with the operator's writes. */
+  async burst() {
+    const { random, client, namespace } = this;
+    if (random.chance(0.01)) {
+      const name = `settings-${random.below(settingsCount)}`;
+      await client.patch(ConfigMap, { name, namespace }, { data: { value: String(++this.changes) } });
+    }
+    const i = random.below(this.count);
+    if (this.#busy.has(i)) return;
+    this.#busy.add(i);
+    for (let left = 1 + random.below(4); left > 0; left--) {
+      await this.#changeOne(i);
+      await sleep(random.below(60));
+    }
+    this.#busy.delete(i);
+  }
+
+  async #changeOne(i: number) {
+    const { client, random } = this;
+    const ref = widgetInput(this.namespace, i).metadata;
+    const object: any = await client.get(Widget, ref);
+    const mine = this.#inspect(ref.name, object);
+    const size = ++this.changes;
+    if (!object) return this.#create(i, size);
+
+    const roll = random.below(100);
+    if (object.metadata.deletionTimestamp || (roll < 15 && mine.finalizer)) {
+      await client.removeFinalizer(Widget, ref, foreignFinalizer);
+      mine.finalizer = false;
+    } else if (roll < 15) {
+      const { resourceVersion, finalizers = [] } = object.metadata;
+      const metadata = { resourceVersion, finalizers: [...finalizers, foreignFinalizer] };
+      mine.finalizer = await client.patch(Widget, ref, { metadata }).then(Boolean, unless(409));
+    } else if (roll < 35) {
+      mine.audit = String(size);
+      await client.patchStatus(
+        Widget,
+        ref,
+        Widget.status().setCondition({ type: "Audit", status: mine.audit }) as never,
+      );
+    } else if (roll < 75) {
+      await client.patch(Widget, ref, { spec: { size } });
+    } else {
+      await client.delete(Widget, ref);
+      if (roll < 88) return;
+      this.forced.add(mine.uid);
+      await client.patch(Widget, ref, { metadata: { finalizers: null } }).catch(unless(404));
+      this.recreations++;
+      await this.#create(i, size);
+    }
+  }
+
+  async #create(i: number, size: number) {
+    const { metadata }: any = await this.client.create(Widget, widgetInput(this.namespace, i, size));
+    this.#belongings.set(metadata.name, { uid: metadata.uid, finalizer: false });
+  }
+
+  #inspect(name: string, object: any): Belongings {
+    const mine = this.#belongings.get(name) ?? { uid: "", finalizer: false };
+    if (mine.finalizer !== Boolean(object?.metadata.finalizers?.includes(foreignFinalizer)))
+      this.losses.push(`${name}: the foreign finalizer was ${mine.finalizer ? "dropped" : "put back"}`);
+    const audit = object?.status?.conditions?.find(({ type }) => type === "Audit")?.status;
+    if (object && audit !== mine.audit)
+      this.losses.push(`${name}: the foreign condition is ${audit}, not ${mine.audit}`);
+    return mine;
+  }
+}
+
+function unless(code: number) {
+  return (error: any) => {
+    if (error.code !== code) throw error;
+    return false;
+  };
+}

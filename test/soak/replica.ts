@@ -1,0 +1,68 @@
+import { fork, type ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, openSync } from "node:fs";
+import { join } from "node:path";
+import type { FaultProxy } from "crdkit/testing";
+
+export interface Vitals {
+  /** What it is busy with, if anything. */
+  activity?: string;
+  objects: number;
+  heapMb: number;
+  peakRssMb: number;
+  descriptors: number;
+}
+
+/** The operator as a process, behind a proxy of its own. */
+export class Replica {
+  /** How often it ended without being killed. */
+  crashes = 0;
+  #child!: ChildProcess;
+
+  constructor(
+    readonly name: string,
+    readonly proxy: FaultProxy,
+    private readonly folder: string,
+    private readonly options: object,
+  ) {
+    this.#start();
+  }
+
+  async killAndRestart() {
+    await this.kill();
+    this.#start();
+  }
+
+  async kill() {
+    const child = this.#child;
+    if (child.exitCode !== null || child.signalCode !== null) return;
+    child.kill("SIGKILL");
+    await once(child, "exit");
+  }
+
+  /** Undefined if it does not answer, as while it is starting. `collect` runs the garbage collector first. */
+  async vitals(collect = false): Promise<Vitals | undefined> {
+    const answer = once(this.#child, "message", { signal: AbortSignal.timeout(collect ? 30_000 : 2_000) });
+    this.#child.send(collect, () => {});
+    return answer.then(
+      ([vitals]) => vitals,
+      () => undefined,
+    );
+  }
+
+  #start() {
+    const log = openSync(join(this.folder, `${this.name}.log`), "a");
+    const options = {
+      ...this.options,
+      kubeConfig: this.proxy.kubeConfig,
+      journal: join(this.folder, "journal"),
+    };
+    const child = fork(new URL("replica-process.ts", import.meta.url), [JSON.stringify(options)], {
+      execArgv: ["--import", "tsx", "--expose-gc"],
+      stdio: ["ignore", log, log, "ipc"],
+    });
+    closeSync(log);
+    child.on("exit", () => (this.crashes += child.killed ? 0 : 1));
+    this.#child = child;
+  }
+}
