@@ -7,13 +7,14 @@ import { Gadget } from "./generated/example.com/v1/Gadget.js";
 import { Widget } from "./generated/example.com/v1/Widget.js";
 
 const url = Widget.onCreate({ into: "url" }, ({ object }) => String(object.spec.host));
+const log = Widget.onCreate({ id: "log" }, ({ object }) => console.log(object.spec.routes?.[0]?.path));
 const phase = Widget.reconcile({ id: "phase" }, () => Widget.status().phase("Ready").count(1));
 const note = Widget.reconcile({ id: "note" }, async ({ client, object }) => {
   const gadget = await client.get(Gadget, object.metadata);
   return { note: String(gadget?.metadata.name) };
 });
 
-export default new Operator({ name: "widgets.example.com", handlers: [url, phase, note] });
+export default new Operator({ name: "widgets.example.com", handlers: [url, log, phase, note] });
 `;
 
 const text = { type: "string" };
@@ -24,12 +25,13 @@ const widgets = (spec: object, status: object) =>
       version("v1", object({ spec: object(spec), status: object(status) }), { subresources: { status: {} } }),
     ],
   });
+const listOf = (properties: object) => ({ type: "array", items: object(properties) });
 const phases = (...values: string[]) => ({ type: "string", enum: values });
 
 test("only what breaks the operator is an error", async () => {
   const before = yaml(
     widgets(
-      { host: text, unread: text, port: text },
+      { host: text, unread: text, port: text, routes: listOf({ path: text }) },
       { url: text, note: text, count: { type: "integer" }, theirs: text, phase: phases("Ready", "Failed") },
     ),
     crd({ kind: "Gadget" }),
@@ -37,7 +39,7 @@ test("only what breaks the operator is an error", async () => {
   );
   const after = yaml(
     widgets(
-      { port: text },
+      { port: text, routes: listOf({}) },
       {
         url: short,
         note: short,
@@ -53,15 +55,18 @@ test("only what breaks the operator is an error", async () => {
   await generate({ crds: [path("old.yaml")], out: path("generated") });
 
   const { findings } = await diff(path("old.yaml"), path("new.yaml"), { operator: path("operator.ts") });
-  expect(findings[0]).toMatchObject({
+  const brokenRead = (field: string) => ({
     file: expect.stringMatching(/operator.ts$/),
-    line: lineOf(source, "spec.host"),
-    message: expect.stringContaining("'host' does not exist"),
+    line: lineOf(source, `.${field})`),
+    message: expect.stringContaining(`'${field}' does not exist`),
   });
+  expect(findings.slice(0, 2)).toMatchObject([brokenRead("host"), brokenRead("path")]);
   expect(findings.map(({ severity, kind, path, rule }) => `${severity} ${kind} ${path} ${rule}`)).toEqual([
+    "error   types",
     "error   types",
     "warning Widget spec.host removed",
     "warning Widget spec.unread removed",
+    "warning Widget spec.routes[].path removed",
     "error Widget status.url maxLength",
     "error Widget status.note maxLength",
     "error Widget status.count minimum",

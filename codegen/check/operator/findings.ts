@@ -1,5 +1,7 @@
 import type ts from "typescript";
 import type { Operator } from "../../../src/index.js";
+import { valuesSchema } from "../../../src/schema/nodes.js";
+import type { Schema } from "../../../src/schema/schema.js";
 import { emitKind } from "../../emit/index.js";
 import type { KindDefinition } from "../../model/definition.js";
 import { kindFile } from "../../model/layout.js";
@@ -103,8 +105,9 @@ async function typeFindings(project: Project, entry: string, used: readonly Used
     for (const kind of used) {
       // A version that is gone has its own finding, and would only bury the others under compiler errors.
       const definition = kind.after?.kind === kind.before.kind ? kind[side] : kind.before;
-      if (kind.file && definition)
-        texts.set(kind.file, await emitKind(definition, (text) => Promise.resolve(text)));
+      if (!kind.file || !definition) continue;
+      const schema = withEmptyObjectsClosed(definition.schema);
+      texts.set(kind.file, await emitKind({ ...definition, schema }, (text) => Promise.resolve(text)));
     }
     return project.compile(texts);
   };
@@ -118,4 +121,21 @@ async function typeFindings(project: Project, entry: string, used: readonly Used
   if (existing.length === 0) return findings;
   const message = `the old CRDs already give ${counted(existing.length, "type error")}, which may hide new ones; the first: ${existing[0]?.message}`;
   return [...findings, finding("warning", existing[0]?.place ?? { file: entry }, { rule: "types", message })];
+}
+
+/**
+ * An object without fields is typed as a map of `never`, from which any key can be read. With a field that no code
+ * uses, reading one that was removed fails as it does on other objects.
+ */
+function withEmptyObjectsClosed(schema: Schema): Schema {
+  const { type, items, properties = {}, additionalProperties, preserveUnknown } = schema;
+  const values = valuesSchema(schema);
+  if (items) return { ...schema, items: withEmptyObjectsClosed(items) };
+  if (values) return { ...schema, additionalProperties: withEmptyObjectsClosed(values) };
+  const fields = Object.entries(properties).map(
+    ([name, field]) => [name, withEmptyObjectsClosed(field)] as const,
+  );
+  if (fields.length > 0) return { ...schema, properties: Object.fromEntries(fields) };
+  const isEmpty = type === "object" && !additionalProperties && !preserveUnknown;
+  return isEmpty ? { ...schema, properties: { "(no fields)": { type: "boolean" } } } : schema;
 }
