@@ -1,6 +1,7 @@
 import { isList, isRecord, valueAt } from "../../src/base/json.js";
 import { fromOpenApi } from "../../src/schema/from-openapi.js";
-import { formatPath, type Path } from "../../src/schema/problem.js";
+import { formatPath, type Path, type Problem } from "../../src/schema/problem.js";
+import { unknownField } from "../../src/schema/structure/unknown-fields.js";
 import { InputError, type Notify } from "../input-error.js";
 import type { KindDefinition } from "../model/definition.js";
 import type { Document } from "./documents.js";
@@ -17,6 +18,8 @@ export interface Crd {
   readonly aliases: readonly string[];
   readonly namespaced: boolean;
   readonly versions: readonly CrdVersion[];
+  /** What the API server would drop from the CRD itself, such as a misspelt keyword. */
+  readonly unknownFields: readonly Problem[];
   readonly document: Document;
 }
 
@@ -39,8 +42,25 @@ const current = "apiextensions.k8s.io/v1";
 
 /** The API server's rules for names. They also keep a name from being a path or code. */
 const label = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
-const kindName = new RegExp(label, "i");
+export const kindName = new RegExp(label, "i");
 const domain = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+$/;
+
+const knownFields = {
+  spec: ["group", "names", "scope", "versions", "conversion", "preserveUnknownFields"],
+  names: ["kind", "listKind", "plural", "singular", "shortNames", "categories"],
+  version: [
+    "name",
+    "served",
+    "storage",
+    "deprecated",
+    "deprecationWarning",
+    "schema",
+    "subresources",
+    "additionalPrinterColumns",
+    "selectableFields",
+  ],
+  subresources: ["status", "scale"],
+};
 
 export function isCrd({ value }: Document): boolean {
   if (!isRecord(value) || value.kind !== "CustomResourceDefinition") return false;
@@ -55,8 +75,17 @@ export function missingPart({ value }: Document): string | undefined {
   if (!spec.names) return "spec.names";
   if (valueAt(value, ["apiVersion"]) !== current) return undefined;
   if (!spec.versions) return "spec.versions";
-  const hasSchema = (version: unknown): boolean => Boolean(valueAt(version, ["schema", "openAPIV3Schema"]));
+  const hasSchema = (version: unknown): boolean =>
+    Object.values(valueAt(version, ["schema"]) ?? {}).some(Boolean);
   return isList(spec.versions) && !spec.versions.some(hasSchema) ? "schema in spec.versions" : undefined;
+}
+
+/** Where a node such as `ports`, `[]`, `name` is written under `openAPIV3Schema`. */
+export function pathInOpenApi(steps: readonly string[]): Path {
+  return steps.flatMap((step) => {
+    if (step === "[]") return ["items"];
+    return step === "*" ? ["additionalProperties"] : ["properties", step];
+  });
 }
 
 export function readCrd(document: Document, notify?: Notify): Crd {
@@ -73,6 +102,8 @@ export function readCrd(document: Document, notify?: Notify): Crd {
   const plural = fields.text(["spec", "names", "plural"], label, "a lower-case name such as widgets");
   const scope = fields.text(["spec", "scope"], /^(Namespaced|Cluster)$/, "Namespaced or Cluster");
   const identity = { group, kind, plural, namespaced: scope === "Namespaced" };
+  fields.expectOnly(["spec"], knownFields.spec);
+  fields.expectOnly(["spec", "names"], knownFields.names);
 
   const versions = fields.list(["spec", "versions"]).map((_, i) => readVersion(fields, identity, i));
   const repeated = versions.find(({ name }, i) => versions.findIndex((other) => other.name === name) < i);
@@ -80,7 +111,8 @@ export function readCrd(document: Document, notify?: Notify): Crd {
 
   const singular = fields.at(["spec", "names", "singular"]) ?? kind.toLowerCase();
   const aliases = [singular, ...fields.list(["spec", "names", "shortNames"])].map(String);
-  return { name: `${plural}.${group}`, ...identity, aliases, versions, document };
+  const { unknownFields } = fields;
+  return { name: `${plural}.${group}`, ...identity, aliases, versions, unknownFields, document };
 }
 
 function readVersion(
@@ -98,6 +130,11 @@ function readVersion(
   // Tools write `served` after the schema, so this also catches most files that were cut short.
   const served = fields.at([...path, "served"]);
   if (typeof served !== "boolean") fields.fail([...path, "served"], "must be true or false");
+  fields.expectOnly(path, knownFields.version);
+  fields.expectOnly([...path, "subresources"], knownFields.subresources);
+  const statusPath = [...path, "subresources", "status"];
+  if (fields.at(statusPath) === null)
+    fields.warn(statusPath, "is empty, which leaves it off; write `status: {}`");
   const warning = fields.at([...path, "deprecationWarning"]);
   const deprecated = typeof warning === "string" ? warning : "";
   const replicaPaths = ["specReplicasPath", "statusReplicasPath"]
@@ -107,7 +144,7 @@ function readVersion(
   const definition: KindDefinition = {
     apiVersion: `${group}/${name}`,
     ...identity,
-    statusSubresource: isRecord(fields.at([...path, "subresources", "status"])),
+    statusSubresource: isRecord(fields.at(statusPath)),
     ...(replicaPaths.length > 0 && { replicaPaths }),
     ...(fields.at([...path, "deprecated"]) === true && { deprecated }),
     schema: fromOpenApi(schema),
@@ -119,6 +156,8 @@ function readVersion(
 
 /** Reads the fields of a document, and blames the right line for a bad one. */
 class Fields implements SchemaReport {
+  readonly unknownFields: Problem[] = [];
+
   constructor(
     readonly document: Document,
     private readonly notify: Notify | undefined,
@@ -140,6 +179,17 @@ class Fields implements SchemaReport {
   list(path: Path): readonly unknown[] {
     const value = this.at(path) ?? [];
     return isList(value) ? value : this.fail(path, "must be a list");
+  }
+
+  expectOnly(path: Path, known: readonly string[]): void {
+    const value = this.at(path);
+    for (const key of isRecord(value) ? Object.keys(value) : []) {
+      if (!known.includes(key)) this.unknown([...path, key], known);
+    }
+  }
+
+  unknown(path: Path, known: Iterable<string>): void {
+    this.unknownFields.push(unknownField(path, known));
   }
 
   fail(path: Path, message: string): never {

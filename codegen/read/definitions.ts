@@ -1,4 +1,5 @@
 import { jsonEqual } from "../../src/base/json.js";
+import { formatPath } from "../../src/schema/problem.js";
 import { formatPlace, InputError, type Notify } from "../input-error.js";
 import type { KindDefinition } from "../model/definition.js";
 import { isCrd, missingPart, readCrd, type Crd } from "./crd.js";
@@ -25,13 +26,6 @@ export async function readCrds(sources: readonly string[], notify?: Notify): Pro
   return mergeCrds(crdsBySource(loaded, notify).flat());
 }
 
-/** Every object in some sources, whatever its kind. */
-export async function readDocuments(sources: readonly string[], notify?: Notify): Promise<Document[]> {
-  const files = [];
-  for (const source of new Set(sources)) files.push(...(await readSource(source)));
-  return files.flatMap((file) => parseDocuments(file, notify));
-}
-
 export function servedDefinitions(crds: readonly Crd[]): KindDefinition[] {
   return crds.flatMap((crd) =>
     crd.versions.filter(({ served }) => served).map(({ definition }) => definition),
@@ -44,11 +38,9 @@ export function servedDefinitions(crds: readonly Crd[]): KindDefinition[] {
  */
 export function crdsBySource(sources: readonly LoadedSource[], notify?: Notify): Crd[][] {
   const contents = sources.map((source) => contentsOf(source, sources.length > 1, notify));
-  const [firstSkipped] = contents.flatMap(({ skipped }) => skipped);
-  if (firstSkipped && contents.every(({ crds }) => crds.length === 0)) throw firstSkipped;
-  for (const skipped of contents.flatMap(({ skipped }) => skipped)) {
-    notify?.(skipped, `skipped: ${skipped.reason}`);
-  }
+  const skipped = contents.flatMap(({ skipped }) => skipped);
+  if (skipped[0] && contents.every(({ crds }) => crds.length === 0)) throw skipped[0];
+  for (const error of skipped) notify?.(error, `skipped: ${error.reason}`);
   return contents.map(({ crds }) => crds);
 }
 
@@ -68,7 +60,7 @@ function contentsOf(
     if (mayBeAnything(file) && !mentionsCrd.test(file.text)) continue;
     for (const document of parseDocuments(file, notify).filter(isCrd)) {
       const missing = missingPart(document);
-      if (missing === undefined) crds.push(readCrd(document, notify));
+      if (missing === undefined) crds.push(readAloud(document, notify));
       else skipped.push(new InputError(document.placeOf(), `this CRD has no ${missing}, ${stubAdvice}`));
     }
   }
@@ -81,6 +73,13 @@ function contentsOf(
     );
   }
   return { crds: mergeCrds(crds), skipped };
+}
+
+function readAloud(document: Document, notify?: Notify): Crd {
+  const crd = readCrd(document, notify);
+  for (const { path, message } of crd.unknownFields)
+    notify?.(document.placeOf(path), `${formatPath(path)} ${message}`);
+  return crd;
 }
 
 const mentionsCrd = /\bkind["']?\s*:\s*["']?CustomResourceDefinition|openAPIV3Schema["']?\s*:/;

@@ -5,6 +5,8 @@ import type { Path } from "../../src/schema/problem.js";
 export interface SchemaReport {
   fail(path: Path, message: string): never;
   warn(path: Path, message: string): void;
+  /** The API server would drop the field at `path`. `known` are the ones that it takes there. */
+  unknown(path: Path, known: Iterable<string>): void;
 }
 
 type Node = Readonly<Record<string, unknown>>;
@@ -78,6 +80,7 @@ const keywords = new Map<string, Expectation>(
   }),
 );
 const forbidden = new Set(["$ref", "additionalItems", "definitions", "dependencies", "patternProperties"]);
+const isForAnotherTool = (keyword: string): boolean => /^x-(?!kubernetes-)/.test(keyword);
 
 /** Refuses an `openAPIV3Schema` that has no clear meaning, so that later stages can trust its shape. */
 export function checkSchema(root: unknown, path: Path, report: SchemaReport): void {
@@ -119,8 +122,8 @@ function checkKeywords(node: Node, path: Path, report: SchemaReport): void {
       if (!expectation[1](value)) report.fail([...path, keyword], `must be ${expectation[0]}`);
     } else if (forbidden.has(keyword)) {
       report.fail([...path, keyword], "is not allowed in a CRD; write the schema out in place");
-    } else if (!keyword.startsWith("x-")) {
-      report.warn([...path, keyword], "is not a schema keyword, and is ignored");
+    } else if (!isForAnotherTool(keyword)) {
+      report.unknown([...path, keyword], keywords.keys());
     }
   }
 }

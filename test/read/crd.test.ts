@@ -95,10 +95,30 @@ oneOf: [{ required: [a] }, { required: [b] }]`);
     const { lines, notify } = notices();
     await read(crdWithSpec("type: string\nmaxLenght: 3\nenum: [on, auto]"), notify);
     expect(lines).toEqual([
-      expect.stringMatching(/:17: .*maxLenght is not/),
       expect.stringMatching(/:18: .*quote it/),
+      expect.stringMatching(/:17: .*maxLenght is not .*did you mean "maxLength"/),
     ]);
   });
+});
+
+test.each([
+  ["subresources:", "subresource:", 'did you mean "subresources"?'],
+  ["status: {}", "Status: {}", 'did you mean "status"?'],
+  ["status: {}", "status: null", "write `status: {}`"],
+  ["unknown-fields", "unknown-field", 'did you mean "x-kubernetes-preserve-unknown-fields"?'],
+])("%j written as %j, which the server would ignore, gets a notice", async (good, bad, mend) => {
+  const schema = object({}, { "x-kubernetes-preserve-unknown-fields": true, "x-display-name": "Widget" });
+  const versions = [version("v1", schema, { subresources: { status: {} } })];
+  const text = yaml(crd({ versions })).replace(good, bad);
+  const { lines, notify } = notices();
+  await read(text, notify);
+  expect(lines).toEqual([expect.stringContaining(mend)]);
+  expect(lines[0]).toContain(`crd.yaml:${lineOf(text, bad)}:`);
+});
+
+test("a misspelt openAPIV3Schema is not taken for a stub", async () => {
+  const error = await refusal(read(yaml(crd()).replace("openAPIV3Schema", "openApiV3Schema")));
+  expect(error.reason).toContain("schema.openAPIV3Schema is missing");
 });
 
 test.each([

@@ -26,7 +26,7 @@ export function unknownFields(schema: Schema, value: unknown, at: Path, isResour
         const field = fieldSchema(node, key) ?? (node.additionalProperties ? nothingKnown : undefined);
         path.push(key);
         if (field) visit(field, value[key]);
-        else if (!keepsUnknown) problems.push(unknownField(node, key, [...path]));
+        else if (!keepsUnknown) problems.push(unknownField([...path], Object.keys(node.properties ?? {})));
         path.pop();
       }
     }
@@ -36,8 +36,9 @@ export function unknownFields(schema: Schema, value: unknown, at: Path, isResour
   return problems;
 }
 
-export function unknownField(parent: Schema, key: string, path: Path): Problem {
-  const guess = closestName(key, Object.keys(parent.properties ?? {}));
+/** `known` are the fields that may stand where the last step of `path` does. */
+export function unknownField(path: Path, known: Iterable<string>): Problem {
+  const guess = closestName(String(path.at(-1)), known);
   const mend = guess ? `did you mean ${JSON.stringify(guess)}?` : "remove it";
   return { path, rule: "unknown", message: `is not in the schema, so the API server would drop it: ${mend}` };
 }
