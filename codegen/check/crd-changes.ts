@@ -2,7 +2,7 @@ import { isList, jsonEqual, valueAt } from "../../src/base/json.js";
 import { compareSchemas } from "../../src/schema/compare/index.js";
 import type { Path } from "../../src/schema/problem.js";
 import type { Place } from "../input-error.js";
-import type { Crd, CrdVersion } from "../read/crd.js";
+import { pathInOpenApi, type Crd, type CrdVersion } from "../read/crd.js";
 import { finding, type Finding } from "./findings.js";
 
 type Breaks = NonNullable<Finding["breaks"]>;
@@ -160,11 +160,7 @@ function storageChanges(crd: Crd, next: Crd): CrdChange[] {
 
 function schemaChanges(crd: Crd, before: CrdVersion, after: CrdVersion): CrdChange[] {
   return compareSchemas(before.definition.schema, after.definition.schema).map((change) => {
-    const steps = change.path.flatMap((step) => {
-      if (step === "[]") return ["items"];
-      return step === "*" ? ["additionalProperties"] : ["properties", step];
-    });
-    const place = after.document.placeOf([...after.schemaPath, ...steps, change.rule]);
+    const place = after.document.placeOf([...after.schemaPath, ...pathInOpenApi(change.path), change.rule]);
     return { ...change, crd, version: before.name, place };
   });
 }

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { sep } from "node:path";
 import type { Descriptor, Kind } from "../../src/schema/kind.js";
 import { closestName } from "../../src/schema/suggest.js";
-import type { Crd } from "../read/crd.js";
+import { kindName, type Crd } from "../read/crd.js";
 import { splitApiVersion } from "../read/kind-names.js";
 
 export interface TypeName {
@@ -22,6 +22,7 @@ export async function findSchema(
   crds: readonly Crd[],
 ): Promise<Descriptor | NoSchema> {
   if (kind === "") return { field: "kind", message: "is required" };
+  if (!kindName.test(kind)) return { field: "kind", message: "must be a name such as Widget" };
   if (apiVersion === "") return { field: "apiVersion", message: "is required" };
 
   const { group, version } = splitApiVersion(apiVersion);
@@ -41,17 +42,33 @@ export async function findSchema(
     ...crds.flatMap(({ versions }) => versions.map(({ definition }) => definition)),
     ...builtIns,
   ];
-  const guess = closestName(
-    kind,
-    known.filter((one) => one.apiVersion === apiVersion).map((one) => one.kind),
-  );
-  const elsewhere = known.find((one) => one.kind === kind)?.apiVersion;
-  const hint = guess
-    ? `did you mean ${guess}?`
-    : elsewhere
-      ? `did you mean ${elsewhere}?`
-      : "add its CRD with --crd";
-  return { message: `there is no schema for this kind in ${apiVersion}; ${hint}` };
+  return unknownType({ apiVersion, kind }, known);
+}
+
+/** A type that no cluster can serve is the object's fault. Any other may only lack its CRD here. */
+function unknownType({ apiVersion, kind }: TypeName, known: readonly TypeName[]): NoSchema {
+  const { group, version } = splitApiVersion(apiVersion);
+  // A CRD's group has a dot.
+  const onlyBuiltIn = !group.includes(".");
+  const noSchema = (hint: string): NoSchema => ({
+    message: `there is no schema for this kind in ${apiVersion}; ${hint}`,
+  });
+
+  const neighbours = known.filter((one) => one.apiVersion === apiVersion).map((one) => one.kind);
+  const guess = closestName(kind, neighbours);
+  if (guess) {
+    const hint = `did you mean ${guess}?`;
+    const isSlip = onlyBuiltIn || guess.toLowerCase() === kind.toLowerCase();
+    return isSlip ? { field: "kind", message: `is not a kind of ${apiVersion}: ${hint}` } : noSchema(hint);
+  }
+
+  const home = known.find((one) => one.kind === kind)?.apiVersion;
+  if (!home) return noSchema("add its CRD with --crd");
+  // crdkit/k8s has one stable version of each kind, and a cluster may serve another, as it does autoscaling/v1.
+  const mayBeServed = !onlyBuiltIn || (splitApiVersion(home).group === group && /^v\d+$/.test(version));
+  return mayBeServed
+    ? noSchema(`did you mean ${home}?`)
+    : { field: "apiVersion", message: `does not serve ${kind}: use ${home}` };
 }
 
 const builtInFolder = new URL("../../generated/k8s/", import.meta.url);

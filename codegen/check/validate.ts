@@ -1,6 +1,6 @@
 import { valueAt } from "../../src/base/json.js";
-import type { Descriptor } from "../../src/schema/kind.js";
-import { formatPath } from "../../src/schema/problem.js";
+import { rulesLeftToServer } from "../../src/schema/cel/index.js";
+import { formatPath, type Problem } from "../../src/schema/problem.js";
 import { validateObject } from "../../src/schema/validate.js";
 import { InputError, type Notify } from "../input-error.js";
 import { isCrd, readCrd, type Crd } from "../read/crd.js";
@@ -9,8 +9,10 @@ import type { Document } from "../read/documents.js";
 import { readManifests } from "../read/manifests.js";
 import { requireOnePipe } from "../read/sources.js";
 import { counted } from "../words.js";
+import { formatSchemaPath } from "./crd-changes.js";
+import { crdProblems } from "./crd-problems.js";
 import { finding, type Finding, type Report } from "./findings.js";
-import { findSchema, type NoSchema, type TypeName } from "./known-kinds.js";
+import { findSchema, type TypeName } from "./known-kinds.js";
 
 export interface ValidateOptions {
   /** Files, folders, globs, URLs or `-` that hold CRDs. Default: only the CRDs among the manifests. */
@@ -34,12 +36,19 @@ export async function validate(files: readonly string[], options: ValidateOption
   for (const documents of byType(manifests.filter((document) => !isCrd(document)))) {
     const type = typeOf(documents[0]);
     const answer = await findSchema(type, [...given, ...bundled]);
-    if ("schema" in answer || answer.field) {
-      findings.push(...documents.flatMap((document) => objectFindings(document, answer)));
+    const warn = (message: string, path = ""): void =>
+      void findings.push(finding("warning", documents[0].placeOf(), { kind: type.kind, path, message }));
+    if ("schema" in answer) {
+      findings.push(...documents.flatMap((one) => errors(one, validateObject(answer, one.value))));
+      for (const { path, rule } of rulesLeftToServer(answer.schema)) {
+        warn(`only the API server can check this rule: ${rule}`, formatSchemaPath(path));
+      }
+    } else if (answer.field) {
+      const problem = { path: [answer.field], message: answer.message };
+      findings.push(...documents.flatMap((one) => errors(one, [problem])));
     } else {
       skipped += documents.length;
-      const message = `${counted(documents.length, "object")} not checked: ${answer.message}`;
-      findings.push(finding("warning", documents[0].placeOf(), { kind: type.kind, message }));
+      warn(`${counted(documents.length, "object")} not checked: ${answer.message}`);
     }
   }
 
@@ -48,7 +57,7 @@ export async function validate(files: readonly string[], options: ValidateOption
   return { findings, summary: `Validated ${counted(manifests.length - skipped, "object")}${rest}` };
 }
 
-/** A chart's output has CRDs beside their objects. They are checked as `gen` checks them, and then used. */
+/** A chart's output has CRDs beside their objects. They are checked, and then used. */
 function bundledCrds(
   manifests: readonly Document[],
   notify?: Notify,
@@ -57,7 +66,9 @@ function bundledCrds(
   const findings: Finding[] = [];
   for (const document of manifests.filter(isCrd)) {
     try {
-      bundled.push(readCrd(document, notify));
+      const crd = readCrd(document, notify);
+      bundled.push(crd);
+      findings.push(...errors(document, [...crdProblems(crd)]));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       findings.push(finding("error", error, { ...subjectOf(document), message: error.reason }));
@@ -66,11 +77,7 @@ function bundledCrds(
   return { bundled, findings };
 }
 
-function objectFindings(document: Document, answer: Descriptor | NoSchema): Finding[] {
-  const problems =
-    "schema" in answer
-      ? validateObject(answer, document.value)
-      : [{ path: answer.field ? [answer.field] : [], message: answer.message }];
+function errors(document: Document, problems: readonly Omit<Problem, "rule">[]): Finding[] {
   return problems.map(({ path, message }) =>
     finding("error", document.placeOf(path), { ...subjectOf(document), path: formatPath(path), message }),
   );

@@ -21,6 +21,9 @@ export function addValidate(program: Command): void {
     .argument("<file...>", "manifests: a file, folder, glob, URL, or - for stdin", collectPaths)
     .addOption(crdOption())
     .addOption(formatOption())
+    .showHelpAfterError(
+      "(manifests come first, as in `crdkit validate deploy --crd crds`; add --help for usage)",
+    )
     .addHelpText("after", examples)
     .action(async (files: string[], { crd, format }: ValidateFlags) => {
       const { validate } = await import("../check/validate.js");

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { validate } from "../../codegen/index.js";
-import { crd, crdWithSpec, folder, notices, yaml } from "../read/support.js";
+import { crd, crdWithSpec, folder, lineOf, notices, object, yaml } from "../read/support.js";
 
 const widgets = crdWithSpec(`type: object
 required: [size]
@@ -78,6 +78,41 @@ test("kinds with no schema are counted aloud", async () => {
   });
 });
 
+test.each([
+  ["v1", "Deployment", "error", "use apps/v1"],
+  ["extensions/v1beta1", "Ingress", "error", "use networking.k8s.io/v1"],
+  ["batch/v1beta1", "CronJob", "error", "use batch/v1"],
+  ["apps/v1", "Deploymnet", "error", "did you mean Deployment?"],
+  ["example.com/v1", "widget", "error", "did you mean Widget?"],
+  ["example.com/v1", "Widget.", "error", "must be a name"],
+  ["autoscaling/v1", "HorizontalPodAutoscaler", "warning", "not checked"],
+  ["serving.example.com/v1", "Service", "warning", "not checked"],
+])("%s %s is an error only if no cluster can serve it", async (apiVersion, kind, severity, mend) => {
+  const { findings } = await run(yaml({ apiVersion, kind, metadata: { name: "a" } }));
+  expect(findings).toMatchObject([{ severity, message: expect.stringContaining(mend) }]);
+});
+
+test("a rule that cannot be evaluated here is named", async () => {
+  const schema = object({ spec: object({}, { "x-kubernetes-validations": [{ rule: "self.isNew()" }] }) });
+  const gadget = { apiVersion: "example.com/v1", kind: "Gadget", metadata: { name: "a" }, spec: {} };
+  expect((await run(yaml(gadget, gadget, crd({ kind: "Gadget", schema })))).findings).toMatchObject([
+    { severity: "warning", path: "spec", message: expect.stringContaining("self.isNew()") },
+  ]);
+});
+
+test.each([
+  ["name: widgets.example.com", "name: widget.example.com", "name: widget.", "must be widgets.example.com"],
+  ["storage: true", "storage: false", "versions:", "exactly one"],
+  ["maximum: 3", "maximun: 3", "maximun", 'did you mean "maximum"?'],
+  ["default: 2", "default: 4", "default", "at most 3"],
+])("a CRD with %j written as %j is an error", async (good, bad, fragment, cause) => {
+  const schema = object({ size: { type: "integer", default: 2, maximum: 3 } });
+  const text = yaml(crd({ schema })).replace(good, bad);
+  expect((await run(text)).findings).toMatchObject([
+    { severity: "error", line: lineOf(text, fragment), message: expect.stringContaining(cause) },
+  ]);
+});
+
 test("CRDs among the manifests are checked, and used for the objects beside them", async () => {
   const gadget = {
     apiVersion: "example.com/v1",
@@ -93,7 +128,7 @@ test("CRDs among the manifests are checked, and used for the objects beside them
 
 test("in a folder, files that are not manifests are skipped with a notice", async () => {
   const { lines, notify } = notices();
-  const dir = folder({ "crd.yaml": widgets, "a.yaml": widget("size: 1"), "values.yaml": "replicas: 1" });
+  const dir = folder({ "crd.yaml": yaml(crd()), "a.yaml": widget("size: 1"), "values.yaml": "replicas: 1" });
   expect(await validate([dir.path()], { onNotice: notify })).toEqual({
     findings: [],
     summary: "Validated 2 objects",
