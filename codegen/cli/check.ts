@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { tuneForBatchWork } from "./jit.js";
 import { kubeconfigOption, noCacheOption, outOption } from "./options.js";
 import { formatOption, printReport, type Format } from "./report.js";
 import { printNotice, progress } from "./terminal.js";
@@ -21,6 +22,7 @@ export function addCheck(program: Command): void {
     .addOption(noCacheOption())
     .addOption(formatOption())
     .action(async ({ format, kubeconfig, ...flags }: CheckFlags) => {
+      tuneForBatchWork();
       const { check } = await import("../check/check.js");
       const output = { onNotice: printNotice, onProgress: progress("Compared") };
       await printReport(format, () => check({ ...flags, kubeConfig: kubeconfig, ...output }));

@@ -9,6 +9,7 @@ import {
   noCacheOption,
   outOption,
 } from "./options.js";
+import { tuneForBatchWork } from "./jit.js";
 import { oneLine, print, printError, printNotice, progress } from "./terminal.js";
 
 interface GenFlags {
@@ -47,6 +48,7 @@ export function addGen(program: Command): void {
 }
 
 async function run({ crd, kubeconfig, watch, ...flags }: GenFlags): Promise<void> {
+  tuneForBatchWork();
   const options = {
     ...flags,
     crds: crd,

@@ -1,5 +1,11 @@
 const lineWidth = 110;
 
+export interface Constant {
+  readonly name: string;
+  readonly type: string;
+  readonly source: string;
+}
+
 /**
  * Doc comments and schema data are most of a generated file, and the tools that parse it have nothing
  * to do to them. They see numbered markers instead, which are filled in after formatting, in a way that
@@ -19,13 +25,18 @@ export class Bulk {
   }
 
   /** A statement, for prettier to leave alone, that declares a constant with this source as its value. */
-  constant(name: string, type: string, source: string): string {
-    return `// prettier-ignore\nconst ${name}: ${type} = $${this.sources.push(source) - 1};`;
+  constant({ name, type, source }: Constant): string {
+    return `${declaration({ name, type, source: `$${this.sources.push(source) - 1}` })};`;
   }
 
-  /** A statement that stands for several, which are laid out already and lack only their semicolons. */
-  statements(sources: readonly string[]): string {
-    return `$$${this.runs.push(sources) - 1};`;
+  /** Statements that declare some constants. The first is in sight, for plugins that drop unused imports. */
+  constants([first, ...rest]: readonly Constant[]): string[] {
+    return first ? [this.constant(first), ...this.statements(rest.map(declaration))] : [];
+  }
+
+  /** At most one statement, which stands for several that are laid out and lack only their semicolons. */
+  statements(sources: readonly string[]): string[] {
+    return sources.length > 0 ? [`$$${this.runs.push(sources) - 1};`] : [];
   }
 
   fill(formatted: string): string {
@@ -60,6 +71,10 @@ export class Bulk {
     }
     return output.join("\n");
   }
+}
+
+function declaration({ name, type, source }: Constant): string {
+  return `// prettier-ignore\nconst ${name}: ${type} = ${source}`;
 }
 
 export function docComment(body: string, indent: string): string {

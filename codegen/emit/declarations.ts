@@ -1,41 +1,25 @@
 import type { Bulk } from "./bulk.js";
-import type { MemberCache } from "./member-cache.js";
 import { objectSchema, printType, type ObjectType } from "./print.js";
 import type { Alias } from "./types.js";
 
-interface Tools {
-  readonly bulk: Bulk;
-  readonly format: (source: string) => Promise<string>;
-  readonly cache: MemberCache | undefined;
-}
-
-/** The statements that export some types. Those that the cache can assemble are hidden in `bulk`. */
-export async function declareTypes(aliases: readonly Alias[], tools: Tools): Promise<string[]> {
-  const { bulk } = tools;
-  const assembled = await assemble(aliases, tools);
+/** The statements that export some types. Each run of those that are `finished` is hidden in `bulk`. */
+export function declareTypes(
+  aliases: readonly Alias[],
+  finished: ReadonlyMap<Alias, string>,
+  bulk: Bulk,
+): string[] {
   const statements: string[] = [];
-  let run: string[] = [];
-  for (const { name, type } of aliases) {
-    const source = assembled.get(name);
-    if (source === undefined) {
-      statements.push(`export type ${name} = ${typeof type === "string" ? type : printObject(type, bulk)};`);
-      run = [];
-    } else {
-      if (run.length === 0) statements.push(bulk.statements(run));
-      run.push(source);
+  const run: string[] = [];
+  for (const alias of aliases) {
+    const { name, type } = alias;
+    if (finished.has(alias)) {
+      run.push(finished.get(alias)!);
+      continue;
     }
+    statements.push(...bulk.statements(run.splice(0)));
+    statements.push(`export type ${name} = ${typeof type === "string" ? type : printObject(type, bulk)};`);
   }
-  return statements;
-}
-
-async function assemble(aliases: readonly Alias[], { cache, format }: Tools): Promise<Map<string, string>> {
-  if (!cache) return new Map();
-  const objects = aliases.flatMap(({ name, type }) =>
-    typeof type !== "string" && cache.canAssemble(name, type) ? { name, type } : [],
-  );
-  const members = objects.flatMap(({ type }) => type.members);
-  await cache.add(members, format);
-  return new Map(objects.map(({ name, type }) => [name, cache.assemble(name, type)]));
+  return [...statements, ...bulk.statements(run)];
 }
 
 function printObject({ members, open }: ObjectType, bulk: Bulk): string {

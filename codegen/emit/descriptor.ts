@@ -2,7 +2,7 @@ import { isList, isRecord } from "../../src/base/json.js";
 import type { Schema } from "../../src/schema/schema.js";
 import type { KindDefinition } from "../model/definition.js";
 import { pascalCase } from "../model/names.js";
-import type { Bulk } from "./bulk.js";
+import type { Bulk, Constant } from "./bulk.js";
 
 const lineWidth = 110;
 
@@ -29,7 +29,7 @@ export function writeDescriptor(definition: KindDefinition, bulk: Bulk): string[
   const nodes = new Map<string, Node>();
   const root = intern(schema, "", nodes);
 
-  const statements: string[] = [];
+  const shared: Constant[] = [];
   const counts = new Map<string, number>();
   for (const node of nodes.values()) {
     if (node.uses < 2) continue;
@@ -39,11 +39,12 @@ export function writeDescriptor(definition: KindDefinition, bulk: Bulk): string[
     const name = `${stem.charAt(0).toLowerCase()}${stem.slice(1)}Schema`;
     counts.set(name, (counts.get(name) ?? 0) + 1);
     node.constant = counts.get(name) === 1 ? name : `${name}${counts.get(name)}`;
-    statements.push(bulk.constant(node.constant, "Schema", source));
+    shared.push({ name: node.constant, type: "Schema", source });
   }
   const { apiVersion, kind, plural, namespaced, ...rest } = descriptor;
   const value = { apiVersion, kind, plural, namespaced, ...Object.fromEntries(sorted(rest)), schema: root };
-  return [...statements, bulk.constant("descriptor", "Descriptor", layOut(value, "", lineWidth))];
+  const source = layOut(value, "", lineWidth);
+  return [...bulk.constants(shared), bulk.constant({ name: "descriptor", type: "Descriptor", source })];
 }
 
 /** Children come before their parents in `nodes`, which is the order that constants need. */

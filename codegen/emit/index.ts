@@ -6,7 +6,7 @@ import { writeClasses } from "./classes.js";
 import { declareTypes } from "./declarations.js";
 import { writeDescriptor } from "./descriptor.js";
 import type { MemberCache } from "./member-cache.js";
-import { TypeWriter } from "./types.js";
+import { TypeWriter, type Alias } from "./types.js";
 
 export { MemberCache } from "./member-cache.js";
 
@@ -22,13 +22,15 @@ export async function emitKind(
   const model = modelKind(definition);
   const bulk = new Bulk();
   const types = new TypeWriter(model);
+  const aliases = types.aliases();
+  const finished = (await cache?.assemble(aliases, format)) ?? new Map<Alias, string>();
   const constants = writeDescriptor(definition, bulk);
   const classes = writeClasses({ definition, model, types, bulk });
 
   const statements = [
     generatedNotice,
     importStatement(classes, constants.length > 1),
-    ...(await declareTypes(types.aliases(), { bulk, format, cache })),
+    ...declareTypes(aliases, finished, bulk),
     ...constants,
     classes,
   ];

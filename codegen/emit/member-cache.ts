@@ -1,8 +1,12 @@
 import type { Options } from "prettier";
 import { docComment } from "./bulk.js";
-import { printMembers, type Member, type ObjectType } from "./print.js";
+import { printMembers, type Member } from "./print.js";
+import type { Alias } from "./types.js";
+
+type Format = (source: string) => Promise<string>;
 
 const defaultPrintWidth = 80;
+const identifier = /^[A-Za-z_$][\w$]*$/;
 
 /**
  * Three in four members of a run's types, such as `readonly name?: string`, repeat an earlier one.
@@ -15,43 +19,50 @@ export class MemberCache {
   /** A cache serves the files that have these options, and no others. */
   constructor(private readonly options: Options) {}
 
-  /** Whether prettier would put each member on a line of its own, with no regard to the others. */
-  canAssemble(name: string, { members, open }: ObjectType): boolean {
-    const { plugins = [], objectWrap, printWidth = defaultPrintWidth } = this.options;
-    if (plugins.length > 0 || objectWrap === "collapse" || opening(name).length > printWidth) return false;
-    // One name in quotes can decide whether the others get them.
-    return !open && members.length > 0 && members.every((member) => /^[A-Za-z_$][\w$]*$/.test(member.name));
-  }
+  /** The finished declaration, less its semicolon, of each type that can be put together. */
+  async assemble(aliases: readonly Alias[], format: Format): Promise<Map<Alias, string>> {
+    const suitable = aliases.filter((alias) => this.canAssemble(alias));
+    const members = suitable.flatMap(({ type }) => (typeof type === "string" ? [] : type.members));
+    const sources = await this.layOut(members, format);
 
-  async add(members: readonly Member[], format: (source: string) => Promise<string>): Promise<void> {
-    const fresh = new Map<string, Member>();
-    for (const member of members) {
-      const key = keyOf(member);
-      if (!this.sources.has(key)) fresh.set(key, member);
-    }
-    if (fresh.size === 0) return;
-
-    const formatted = await format(`type T = {\n${printMembers([...fresh.values()])}\n};`);
-    const body = formatted.slice(0, formatted.lastIndexOf("}")).trimEnd().replace(/\r\n?/g, "\n");
-    const [, ...sources] = body.split(/\n(?=\s*readonly [\w$]+\??:)/);
-    for (const [index, key] of [...fresh.keys()].entries()) this.sources.set(key, sources[index]!);
-  }
-
-  /** A type's declaration up to its closing brace. Its members must have been added. */
-  assemble(name: string, { members }: ObjectType): string {
-    const lines = members.map((member) => {
-      const source = this.sources.get(keyOf(member))!;
+    const documented = (member: Member): string => {
+      const source = sources.get(member)!;
       const indent = source.slice(0, source.indexOf("readonly"));
       return member.doc ? `${docComment(member.doc, indent)}\n${source}` : source;
-    });
-    return [opening(name), ...lines, "}"].join("\n");
+    };
+    const body = ({ type }: Alias): string =>
+      typeof type === "string" ? "" : `\n${type.members.map(documented).join("\n")}\n}`;
+    return new Map(suitable.map((alias) => [alias, firstLine(alias) + body(alias)]));
+  }
+
+  /** Whether prettier would keep the first line, and lay out each member with no regard to the others. */
+  private canAssemble(alias: Alias): boolean {
+    const { plugins = [], objectWrap, printWidth = defaultPrintWidth } = this.options;
+    if (plugins.length > 0 || objectWrap === "collapse" || firstLine(alias).length >= printWidth)
+      return false;
+    if (typeof alias.type === "string") return identifier.test(alias.type);
+    const { members, open } = alias.type;
+    // One name in quotes can decide whether the others get them.
+    return !open && members.length > 0 && members.every(({ name }) => identifier.test(name));
+  }
+
+  private async layOut(members: readonly Member[], format: Format): Promise<Map<Member, string>> {
+    const keyed = members.map((member) => [keyOf(member), member] as const);
+    const fresh = new Map(keyed.filter(([key]) => !this.sources.has(key)));
+    if (fresh.size > 0) {
+      const formatted = await format(`type T = {\n${printMembers([...fresh.values()])}\n};`);
+      const body = formatted.slice(0, formatted.lastIndexOf("}")).trimEnd().replace(/\r\n?/g, "\n");
+      const [, ...sources] = body.split(/\n(?=\s*readonly [\w$]+\??:)/);
+      for (const [index, key] of [...fresh.keys()].entries()) this.sources.set(key, sources[index]!);
+    }
+    return new Map(keyed.map(([key, member]) => [member, this.sources.get(key)!]));
   }
 }
 
-function opening(name: string): string {
-  return `export type ${name} = {`;
+function firstLine({ name, type }: Alias): string {
+  return `export type ${name} = ${typeof type === "string" ? type : "{"}`;
 }
 
 function keyOf({ name, required, schema }: Member): string {
-  return JSON.stringify([name, required, schema]);
+  return `${name} ${required} ${JSON.stringify(schema)}`;
 }

@@ -49,6 +49,8 @@ const stampedFields = ["lastTransitionTime", "observedGeneration"];
 
 class Shaper {
   private readonly structs = new Map<string, Struct>();
+  /** Numbers stand for comments in the keys of `structs`, which they would make many times longer. */
+  private readonly docIds = new Map<string, number>();
 
   constructor(private readonly builtIn: boolean) {}
 
@@ -137,7 +139,12 @@ class Shaper {
   }
 
   private struct(fields: readonly Field[], open: boolean): Struct {
-    const parts = fields.map(({ name, shape, doc, presence }) => [name, keyOf(shape), doc, presence]);
+    const parts = fields.map(({ name, shape, doc, presence }) => [
+      name,
+      keyOf(shape),
+      this.idOf(doc),
+      presence,
+    ]);
     const key = JSON.stringify([open, parts]);
     let struct = this.structs.get(key);
     if (!struct) {
@@ -145,6 +152,11 @@ class Shaper {
       this.structs.set(key, (struct = { id: this.structs.size, fields, open, hasInput: differs }));
     }
     return struct;
+  }
+
+  private idOf(doc: string): number {
+    if (!this.docIds.has(doc)) this.docIds.set(doc, this.docIds.size);
+    return this.docIds.get(doc)!;
   }
 }
 

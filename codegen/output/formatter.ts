@@ -25,9 +25,10 @@ export async function formatterFor(file: string): Promise<Formatter> {
   const plugins = options.plugins?.map((plugin) => (typeof plugin === "string" ? basename(plugin) : ""));
   // Babel gives TypeScript the same layout in much less time, but a plugin may hook only the default parser.
   const parser = filepath.endsWith(".ts") && !plugins?.length ? { parser: "babel-ts" } : {};
+  const ours: Options = { filepath, embeddedLanguageFormatting: "off", ...parser };
   return {
     options,
     fingerprint: canonicalJson({ ...options, plugins }),
-    format: (source) => format(source, { ...options, filepath, ...parser }).catch(blamePrettier),
+    format: (source) => format(source, { ...options, ...ours }).catch(blamePrettier),
   };
 }
