@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "crdkit";
 import { ConfigMap } from "crdkit/k8s";
+import { resourcePath } from "../../src/client/paths.js";
 import type { Random } from "../conformance/random.js";
 import { settingsCount, widgetInput, inParallel } from "./support.js";
 import { Widget } from "./subject.js";
@@ -89,13 +90,19 @@ export class Churn {
     } else if (roll < 75) {
       await client.patch(Widget, ref, { spec: { size } });
     } else {
-      await client.delete(Widget, ref);
-      if (roll < 88) return;
+      if (!(await this.#delete(object)) || roll < 88) return;
       this.forced.add(mine.uid);
       await client.patch(Widget, ref, { metadata: { finalizers: null } }).catch(unless(404));
       this.recreations++;
       await this.#create(i, size);
     }
+  }
+
+  /** The server overlooks a first finalizer that lands while it is deleting, unless the deletion names a version. */
+  #delete({ metadata: { finalizers, resourceVersion, namespace, name } }: any): Promise<boolean> {
+    const path = resourcePath(Widget["~descriptor"], { namespace, name });
+    const body = { preconditions: finalizers?.length ? {} : { resourceVersion } };
+    return this.client.request({ method: "DELETE", path, body }).then(Boolean, unless(409));
   }
 
   async #create(i: number, size: number) {

@@ -1,5 +1,6 @@
 // One replica. It answers each message with its vital signs, and ends with its parent.
 import { appendFileSync, readdirSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { defineOperator } from "../../src/operator/definition.js";
 import { Runtime } from "../../src/operator/runtime.js";
 import { activityOf } from "../../src/testing/activity.js";
@@ -11,8 +12,9 @@ const options = { name: operatorName, handlers, ...given };
 const runtime = new Runtime(defineOperator(options), options);
 
 process.on("disconnect", () => process.exit());
-process.on("message", (collect) => {
-  if (collect) globalThis.gc!();
+process.on("message", async (collect) => {
+  // Closed sockets are freed in stages.
+  for (let pass = 0; collect && pass < 4; pass++) await sleep(50, globalThis.gc!());
   process.send!({
     activity: runtime.active && runtime.phase === "running" ? activityOf(runtime.engine) : "it is not active",
     objects: [...runtime.engine.inHand()].length,

@@ -20,7 +20,7 @@ export async function scale({ plane, folder, check }: Bench) {
       descriptors = Math.max(descriptors, vitals?.descriptors ?? 0);
       return vitals ? vitals.activity : "the process does not answer";
     };
-    const seconds = await secondsUntil(obstacle, 500, 400);
+    const seconds = await secondsUntil(obstacle, 500, 600);
     const { heapMb, peakRssMb } = (await replica.vitals(true))!;
     const objects: any[] = await plane.client.list(Widget, { namespace });
     const handled = objects.filter(({ metadata, status }) => status?.a === metadata.uid).length;

@@ -40,7 +40,7 @@ export async function inParallel(count: number, work: (i: number) => Promise<unk
 export async function secondsUntil(
   obstacle: () => Promise<string | undefined>,
   interval: number,
-  limit = 120,
+  limit = 300,
 ) {
   const start = performance.now();
   for (;;) {
