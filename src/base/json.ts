@@ -23,6 +23,19 @@ export function setOwn<T>(record: Record<string, T>, key: string, value: T): voi
   else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
+/**
+ * `{ ...object, ...changes }`, for code that runs for every object. V8 gives the copies of a spread shapes
+ * of their own, often a new one each time, which slows down all the code that reads them.
+ */
+export function copyWith<T extends object, Changes extends object>(
+  object: T,
+  changes: Changes,
+): Omit<T, keyof Changes> & Changes {
+  // Assigning would make this key the copy's prototype.
+  if (Object.hasOwn(object, "__proto__")) return { ...object, ...changes };
+  return Object.assign({}, object, changes);
+}
+
 /** The value at a path of keys and list positions, or undefined. */
 export function valueAt(root: unknown, path: readonly (string | number)[]): unknown {
   let value = root;
@@ -47,7 +60,10 @@ export function jsonEqual(a: unknown, b: unknown): boolean {
 export function canonicalJson(value: unknown): string {
   if (isList(value)) return `[${value.map(canonicalJson).join(",")}]`;
   if (!isRecord(value)) return JSON.stringify(value) ?? "null";
-  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-  const members = keys.sort().map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`);
-  return `{${members.join(",")}}`;
+  let members = "";
+  for (const key of Object.keys(value).sort()) {
+    if (value[key] !== undefined)
+      members += `${members && ","}${JSON.stringify(key)}:${canonicalJson(value[key])}`;
+  }
+  return `{${members}}`;
 }

@@ -1,3 +1,4 @@
+import { copyWith } from "../base/json.js";
 import type { EventDetails } from "../handlers/context.js";
 import type { Scope } from "../handlers/scope.js";
 import type { Descriptor } from "../schema/kind.js";
@@ -131,6 +132,8 @@ export class Store {
     const { managedFields, ...metadata } = object.metadata;
     if (!managedFields) return object;
     const ours = managedFields.filter(({ manager }) => String(manager).startsWith(this.managerPrefix));
-    return { ...object, metadata: ours.length > 0 ? { ...metadata, managedFields: ours } : metadata };
+    return copyWith(object, {
+      metadata: ours.length > 0 ? copyWith(metadata, { managedFields: ours }) : metadata,
+    });
   }
 }

@@ -1,4 +1,4 @@
-import { isRecord, type JsonObject } from "../base/json.js";
+import { copyWith, isRecord, type JsonObject } from "../base/json.js";
 import type { Descriptor } from "../schema/kind.js";
 import type { Ref, Stored } from "../schema/object.js";
 import { pause } from "./abort.js";
@@ -52,7 +52,8 @@ export async function updateObject(
     const patch = change(latest);
     if (patch === undefined) return latest;
     const { resourceVersion } = latest.metadata;
-    const body = { ...patch, metadata: { ...(isRecord(patch.metadata) && patch.metadata), resourceVersion } };
+    const metadata = copyWith(isRecord(patch.metadata) ? patch.metadata : {}, { resourceVersion });
+    const body = copyWith(patch, { metadata });
     try {
       return withKind(
         descriptor,

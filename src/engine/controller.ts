@@ -181,7 +181,7 @@ export class Controller implements StoreListener {
 
   private adopt(key: string, object: Stored, preexisting: boolean): ObjectWorker {
     const worker = new ObjectWorker(this, key, object, preexisting);
-    this.workers.set(key, [...(this.workers.get(key) ?? []), worker]);
+    this.workers.set(key, this.workers.get(key)?.concat(worker) ?? [worker]);
     worker.wake(preexisting ? "backlog" : "fresh");
     return worker;
   }

@@ -46,8 +46,8 @@ async function handle(worker: ObjectWorker): Promise<void> {
   worker.wrote = false;
 
   for (;;) {
-    await emptyInbox(worker);
-    await keepBooks(worker);
+    if (worker.inbox.length > 0) await emptyInbox(worker);
+    if (worker.outbox.isWriting || worker.outbox.owesPreparation) await keepBooks(worker);
     if (worker.phase !== "active" || worker.vanished) return;
     // A process that was paused past its Lease may get here before anything has told the worker.
     if (!worker.controller.services.owns(worker.object)) return;
@@ -148,7 +148,8 @@ function follow(worker: ObjectWorker, verdicts: Plan): void {
 }
 
 function nextWakeUp(verdicts: Plan): number | undefined {
-  const time = Math.min(...[...verdicts.values()].map(({ wakeAt }) => wakeAt ?? Infinity));
+  let time = Infinity;
+  for (const { wakeAt = Infinity } of verdicts.values()) time = Math.min(time, wakeAt);
   return time === Infinity ? undefined : time;
 }
 

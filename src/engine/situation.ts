@@ -3,7 +3,6 @@ import type { Definition } from "../handlers/definition.js";
 import { inScope } from "../handlers/scope.js";
 import { matchesLabels } from "../schema/labels.js";
 import type { Stored } from "../schema/object.js";
-import { digestFields } from "./plan/fields.js";
 import type { Memory, Situation } from "./plan/situation.js";
 import type { State } from "./plan/state.js";
 import { trackedReads } from "./run/reads.js";
@@ -17,7 +16,6 @@ export class LiveSituation implements Situation {
   readonly preexisting: boolean;
   readonly now = Date.now();
   private readonly passing = new Map<Definition, boolean>();
-  private readonly digests = new Map<Definition["fields"], string>();
 
   constructor(
     private readonly worker: ObjectWorker,
@@ -27,6 +25,7 @@ export class LiveSituation implements Situation {
     this.handlers = worker.controller.handlers;
     this.firstSeenAt = worker.firstSeenAt;
     this.preexisting = worker.preexisting;
+    worker.digests.moveTo(object);
   }
 
   passes(handler: Definition): boolean {
@@ -41,9 +40,7 @@ export class LiveSituation implements Situation {
   }
 
   input({ fields }: Definition): string {
-    let digest = this.digests.get(fields);
-    if (digest === undefined) this.digests.set(fields, (digest = digestFields(fields, this.object)));
-    return digest;
+    return this.worker.digests.of(fields, this.object);
   }
 
   awaitsWrite(handler: Definition): boolean {

@@ -6,6 +6,7 @@ import type { Definition } from "../handlers/definition.js";
 import type { Stored } from "../schema/object.js";
 import { applyOperations } from "../schema/status/apply.js";
 import type { Controller } from "./controller.js";
+import { Digests } from "./digests.js";
 import { HandlerMemory } from "./memory.js";
 import type { Situation } from "./plan/situation.js";
 import type { Lane } from "./queue.js";
@@ -25,6 +26,7 @@ export type Phase = "active" | "released" | "gone";
 export class ObjectWorker {
   readonly firstSeenAt = Date.now();
   readonly outbox: Outbox;
+  readonly digests: Digests;
   phase: Phase = "active";
   /** Work that arose outside a pass and needs the object's turn: raw events, ended daemons, refused results. */
   readonly inbox: (() => Promise<void>)[] = [];
@@ -53,6 +55,7 @@ export class ObjectWorker {
     readonly preexisting: boolean,
   ) {
     this.outbox = new Outbox(this);
+    this.digests = new Digests(object);
     this.memories = controller.handlers.map(() => new HandlerMemory(this));
   }
 
@@ -132,13 +135,13 @@ export class ObjectWorker {
   }
 
   logger(fields?: object): Logger {
+    return this.controller.services.log.child(this.logFields(fields));
+  }
+
+  /** For a single line, which is not worth a logger of its own. */
+  logFields(fields?: object): Record<string, unknown> {
     const { namespace, name } = this.object.metadata;
-    return this.controller.services.log.child({
-      kind: this.controller.descriptor.kind,
-      namespace,
-      name,
-      ...fields,
-    });
+    return { kind: this.controller.descriptor.kind, namespace, name, ...fields };
   }
 
   warnOnce(message: string, fields: object = {}): void {

@@ -12,7 +12,7 @@ export type AnyReads = TrackedReads<KubernetesObject, KubernetesObject>;
 /** What crdkit's own composite handlers may ask of the engine, beyond what the context offers. */
 export interface RunControl {
   /** When `create` was last called for this object, if its outcome has not been observed yet. */
-  readonly createdAt: number | undefined;
+  createdAt(): number | undefined;
   /** Stores `createdAt` on the object, so that it outlives the process. */
   saveCreatedAt(time: number | undefined): Promise<void>;
   /** Ends this run as neither success nor failure, and runs again after `delay` milliseconds. */

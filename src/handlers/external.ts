@@ -85,7 +85,8 @@ async function observe(external: External, context: AnyContext): Promise<unknown
   return (await external.observe(context)) ?? undefined;
 }
 
-function graceLeft({ grace }: External, { createdAt }: RunControl): number {
+function graceLeft({ grace }: External, control: RunControl): number {
+  const createdAt = control.createdAt();
   return createdAt === undefined ? 0 : Math.max(0, createdAt + grace - Date.now());
 }
 

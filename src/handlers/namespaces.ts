@@ -17,6 +17,7 @@ export function checkNamespaces(patterns: readonly string[], what: string): void
 
 /** `*` and `?` are wildcards, and a leading `!` excludes. Exclusions alone start from all namespaces. */
 export function matchesNamespace(patterns: readonly string[], namespace: string): boolean {
+  if (!patterns.some(isGlob)) return patterns.length === 0 || patterns.includes(namespace);
   const matches = (glob: string): boolean => new RegExp(globExpression(glob)).test(namespace);
   const included = patterns.filter((pattern) => !pattern.startsWith("!"));
   const excluded = patterns.filter((pattern) => pattern.startsWith("!")).map((pattern) => pattern.slice(1));

@@ -2,9 +2,20 @@ import { styleText } from "node:util";
 import { pino } from "pino";
 import { isRecord } from "../base/json.js";
 import type { Logger } from "../base/logger.js";
+import { LogBuffer } from "./log-buffer.js";
 
 const levels = ["debug", "info", "warn", "error", "silent"];
 const colours = { debug: "gray", info: "green", warn: "yellow", error: "red" } as const;
+
+const buffer = new LogBuffer((text) => process.stderr.write(text));
+
+/** Warnings and errors never wait: they may be the last words of a process that is about to be killed. */
+const jsonDestination = {
+  write(json: string): void {
+    buffer.write(json);
+    if (!/^{"level":"(info|debug)"/.test(json)) buffer.flush();
+  },
+};
 
 /** Writes to stderr: readable lines on a terminal, and JSON otherwise. */
 export function defaultLogger(): Logger {
@@ -19,7 +30,7 @@ export function defaultLogger(): Logger {
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (name) => ({ level: name }) },
     },
-    readable ? { write: (json) => void process.stderr.write(readableLine(json, coloured)) } : process.stderr,
+    readable ? { write: (json) => void process.stderr.write(readableLine(json, coloured)) } : jsonDestination,
   );
 }
 

@@ -1,4 +1,4 @@
-import { isRecord, jsonEqual } from "../base/json.js";
+import { copyWith, isRecord, jsonEqual } from "../base/json.js";
 import { asDecodedByGo } from "./built-in.js";
 import { ruleProblems, statusRuleProblems } from "./cel/index.js";
 import { withDefaults } from "./defaults.js";
@@ -91,7 +91,7 @@ function validateWhole(
 }
 
 function withStatus(object: Fields, status: unknown): Fields {
-  return { ...object, status };
+  return copyWith(object, { status });
 }
 
 /** Tools that print manifests leave `status: {}` in them, which asks for nothing. */

@@ -53,35 +53,41 @@ export class Http2Connection implements Connection {
     });
   }
 
-  send({ method, path, headers, body }: Outgoing, receiver: Receiver): () => void {
+  send({ method, path, headers, body }: Outgoing, to: Receiver): () => void {
     if (this.#session.closed || this.#session.destroyed) {
       this.capacity = 0;
       throw new UnsentError("the connection had closed");
     }
+    const endStream = body === undefined;
     const stream = this.#session.request(
       { ":method": method, ":path": path, ...headers },
-      { endStream: body === undefined },
+      // Any options at all put Node on a slow path, so they are given only where its default is wrong.
+      endStream === (method === "GET" || method === "DELETE") ? undefined : { endStream },
     );
     this.active++;
     this.#idleTicks = 0;
+    // A closed stream stays until the next full garbage collection, and must not keep the whole request too.
+    let receiver: Receiver | undefined = to;
     let answered = false;
     let failure: Error | undefined;
     stream.on("response", (replyHeaders) => {
       answered = true;
       this.#silentTicks = 0;
-      receiver.head(replyHeaders[":status"]!, replyHeaders);
+      receiver?.head(replyHeaders[":status"]!, replyHeaders);
     });
     stream.on("data", (chunk: Buffer) => {
       this.#silentTicks = 0;
-      receiver.data(chunk);
+      receiver?.data(chunk);
     });
     stream.on("error", (error: Error) => (failure = error));
     stream.on("close", () => {
       this.active--;
       if (this.#session.destroyed) this.capacity = 0;
-      if (answered && failure === undefined && stream.rstCode === constants.NGHTTP2_NO_ERROR) receiver.end();
-      else if (stream.rstCode === constants.NGHTTP2_REFUSED_STREAM) receiver.fail(new UnsentError("refused"));
-      else receiver.fail(this.#lost(failure));
+      if (answered && failure === undefined && stream.rstCode === constants.NGHTTP2_NO_ERROR) receiver?.end();
+      else if (stream.rstCode === constants.NGHTTP2_REFUSED_STREAM)
+        receiver?.fail(new UnsentError("refused"));
+      else receiver?.fail(this.#lost(failure));
+      receiver = undefined;
       this.onChange();
     });
     if (body !== undefined) stream.end(body);

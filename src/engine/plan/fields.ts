@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { canonicalJson, isRecord, jsonEqual, own, setOwn, valueAt, type Json } from "../../base/json.js";
 import { contentOfMetadata } from "../../cache/content.js";
 import type { Change, UpdateDetails } from "../../handlers/context.js";
@@ -31,7 +31,7 @@ function withValue(target: unknown, [key, ...rest]: readonly string[], value: un
 
 /** Digests are stored, so this never changes. The uid keeps equal Secrets from having equal digests. */
 export function digest(uid: string, value: unknown): string {
-  return createHash("sha256").update(uid).update(canonicalJson(value)).digest().toString("base64url", 0, 16);
+  return Buffer.from(hash("sha256", uid + canonicalJson(value)), "hex").toString("base64url", 0, 16);
 }
 
 export function digestFields(fields: Definition["fields"], object: Stored): string {

@@ -1,29 +1,55 @@
 import { milliseconds } from "../../base/duration.js";
-import { storesProgress, type AnyContext, type RunControl } from "../../handlers/definition.js";
+import {
+  storesProgress,
+  type AnyContext,
+  type AnyReads,
+  type RunControl,
+} from "../../handlers/definition.js";
 import type { KubernetesObject } from "../../schema/object.js";
 import { withSpec } from "../spec.js";
 import { applyChild } from "./children.js";
 import { trackedReads } from "./reads.js";
 import type { Run } from "./run.js";
 
-/** Its members are own properties, so that it can be spread. The costly ones are made when first read. */
+/**
+ * The members of a context that are made when first read. They are own properties, so that it can be spread.
+ * All contexts share the getters: new ones for each would keep its run alive until a full garbage collection.
+ */
+class LazyMembers {
+  static readonly #getters: PropertyDescriptorMap = {
+    object: this.#getter(({ worker, handler, object }) =>
+      handler.type === "daemon" ? withSpec(worker.controller.descriptor, worker.object) : object,
+    ),
+    log: this.#getter((run) => run.log),
+    signal: this.#getter((run) => run.signal),
+    memo: this.#getter((run) => run.worker.memo),
+  };
+
+  declare readonly object: AnyContext["object"];
+  declare readonly log: AnyContext["log"];
+  declare readonly signal: AnyContext["signal"];
+  declare readonly memo: AnyContext["memo"];
+  readonly #run: Run;
+
+  constructor(run: Run) {
+    this.#run = run;
+    Object.defineProperties(this, LazyMembers.#getters);
+  }
+
+  static #getter(read: (run: Run) => unknown): PropertyDescriptor {
+    return {
+      enumerable: true,
+      get(this: LazyMembers) {
+        return read(this.#run);
+      },
+    };
+  }
+}
+
 export function contextOf(run: Run, details?: object): AnyContext {
   const { worker, handler, memory } = run;
   const { cluster, trigger } = worker.controller.services;
-  return {
-    get object() {
-      const follows = handler.type === "daemon";
-      return follows ? withSpec(worker.controller.descriptor, worker.object) : run.object;
-    },
-    get log() {
-      return run.log;
-    },
-    get signal() {
-      return run.signal;
-    },
-    get memo() {
-      return worker.memo;
-    },
+  const members: Omit<AnyContext, keyof LazyMembers | keyof AnyReads> = {
     attempt: run.attempt,
     client: cluster.client,
     event: (event) => cluster.postEvent(run.object, event),
@@ -34,17 +60,15 @@ export function contextOf(run: Run, details?: object): AnyContext {
     trigger: (kind, { name, namespace }) =>
       trigger(kind, { name, namespace: namespace ?? run.object.metadata.namespace }),
     apply: ((child: KubernetesObject) => applyChild(run, child)) as AnyContext["apply"],
-    ...trackedReads(worker, handler, () => (run.over ? undefined : memory.reader("run"))),
-    ...details,
   };
+  const reads = trackedReads(worker, handler, () => (run.over ? undefined : memory.reader("run")));
+  return Object.assign(new LazyMembers(run), members, reads, details);
 }
 
 export function controlOf(run: Run): RunControl {
   const { worker, handler } = run;
   return {
-    get createdAt() {
-      return worker.outbox.record(handler).createdAt;
-    },
+    createdAt: () => worker.outbox.record(handler).createdAt,
     async saveCreatedAt(time) {
       const { createdAt, ...record } = worker.outbox.record(handler);
       if (time === createdAt || worker.phase === "gone") return;

@@ -72,6 +72,13 @@ export class Run {
     return ending;
   }
 
+  /** Logs its success. */
+  announce(level: "debug" | "info"): void {
+    const { worker, handler } = this;
+    const fields = worker.logFields({ handler: handler.id });
+    worker.controller.services.log[level](fields, `handler "${handler.id}" succeeded`);
+  }
+
   interrupt(reason: string): void {
     if (this.interrupted || this.over) return;
     this.interrupted = true;

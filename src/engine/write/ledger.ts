@@ -10,7 +10,7 @@ export interface Entry {
   readonly handler: Definition;
   readonly record: HandlerRecord | undefined;
   /** Called once it is stored. */
-  readonly announce?: () => void;
+  readonly announce?: (() => void) | undefined;
 }
 
 /** Writes one object's state annotation and finalizer. What is entered here has its status stored already. */

@@ -35,17 +35,15 @@ export class Outbox {
 
   constructor(private readonly worker: ObjectWorker) {
     this.ledger = new Ledger(worker);
-    this.results = new PendingResults(worker.controller.descriptor, ({ run, success }, error) => {
-      if (!error) return run.memory.reset();
-      if (!success) return run.log.error({ error: error.message }, "a result was refused, and is dropped");
-      // Its dependants must not run again before the refusal is settled.
-      run.memory.progress = { outcome: "failed", input: run.input, failures: run.attempt, dueAt: undefined };
-      worker.post(() => refuse(run, error));
-    });
+    this.results = new PendingResults(worker.controller.descriptor, onRefused);
   }
 
   get isEmpty(): boolean {
     return this.results.list.length === 0 && this.ledger.isEmpty && !this.writing;
+  }
+
+  get isWriting(): boolean {
+    return this.writing !== undefined;
   }
 
   /** Resolves when no write is in flight. */
@@ -225,9 +223,17 @@ export class Outbox {
       if (success && converges(handler))
         memory.wrote = { operations, generation: object.metadata.generation };
       const quiet = record === undefined && !(changedStatus && operations.length > 0);
-      const announce = (): void => run.log[quiet ? "debug" : "info"](`handler "${handler.id}" succeeded`);
-      return { handler, record, ...(success && { announce }) };
+      const announce = (): void => run.announce(quiet ? "debug" : "info");
+      return { handler, record, announce: success ? announce : undefined };
     });
     this.ledger.enter(stored);
   }
+}
+
+function onRefused({ run, success }: Result, error?: Error): void {
+  if (!error) return run.memory.reset();
+  if (!success) return run.log.error({ error: error.message }, "a result was refused, and is dropped");
+  // Its dependants must not run again before the refusal is settled.
+  run.memory.progress = { outcome: "failed", input: run.input, failures: run.attempt, dueAt: undefined };
+  run.worker.post(() => refuse(run, error));
 }

@@ -1,4 +1,4 @@
-import { jsonEqual, valueAt } from "../../base/json.js";
+import { copyWith, jsonEqual, valueAt } from "../../base/json.js";
 import type { Descriptor } from "../../schema/kind.js";
 import type { Stored } from "../../schema/object.js";
 import type { Problem } from "../../schema/problem.js";
@@ -42,5 +42,5 @@ export function project(
   if (jsonEqual(status, statusOf(before.object))) return before;
   const { invalid, missing } = judgeStatus(descriptor, base, status);
   if (invalid.length > 0) throw new InvalidResultError(invalid);
-  return { base, object: { ...base, status } as Stored, missing };
+  return { base, object: copyWith(base, { status }), missing };
 }

@@ -53,7 +53,8 @@ export class PendingResults {
   /** @throws InvalidResultError, or what an `update` callback throws. The result is then not added. */
   add(base: Stored, result: Result, recordFor?: (after: Stored) => HandlerRecord | undefined): Result {
     const projection = this.extend(this.projectOnto(base), result);
-    const added = { ...result, record: recordFor?.(projection.object) };
+    const { run, operations, success } = result;
+    const added = { run, operations, success, record: recordFor?.(projection.object) };
     this.list = [...this.list, added];
     this.cached = projection;
     return added;

@@ -1,4 +1,4 @@
-import { isList, isRecord, jsonEqual, own, setOwn } from "../../base/json.js";
+import { copyWith, isList, isRecord, jsonEqual, own, setOwn } from "../../base/json.js";
 import { withDefaults } from "../defaults.js";
 import type { Descriptor } from "../kind.js";
 import { fieldSchema } from "../nodes.js";
@@ -18,7 +18,7 @@ export function applyOperations(
   stamp: Stamp,
 ): unknown {
   const schema = fieldSchema(descriptor.schema, "status") ?? {};
-  const next: Record<string, unknown> = isRecord(status) ? { ...status } : {};
+  const next: Record<string, unknown> = isRecord(status) ? copyWith(status, {}) : {};
   for (const operation of operations) {
     const { field } = operation;
     const value = applyOne(fieldSchema(schema, field) ?? {}, own(next, field), operation);

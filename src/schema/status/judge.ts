@@ -1,4 +1,4 @@
-import { jsonEqual, valueAt } from "../../base/json.js";
+import { copyWith, jsonEqual, valueAt } from "../../base/json.js";
 import type { Descriptor } from "../kind.js";
 import type { Stored } from "../object.js";
 import type { Problem } from "../problem.js";
@@ -13,7 +13,7 @@ export interface Judgement {
 
 /** Checks the status that is to replace an object's, and blames it only for what it changed. */
 export function judgeStatus(descriptor: Descriptor, object: Stored, status: unknown): Judgement {
-  const next = { ...object, status };
+  const next = copyWith(object, { status });
   const problems = validateObject(descriptor, next, { old: object, subresource: "status" });
   if (problems.length === 0) return { invalid: [], missing: [] };
 

@@ -1,5 +1,5 @@
 import { isList, isRecord, jsonEqual, own } from "../../base/json.js";
-import { fieldSchema } from "../nodes.js";
+import { anywhere, fieldSchema } from "../nodes.js";
 import type { Schema } from "../schema.js";
 import { counterpartFinder, isConditionList } from "./lists.js";
 
@@ -9,6 +9,8 @@ export interface Stamp {
   readonly now: Date;
 }
 
+const hasLists = anywhere(({ items }) => items?.type === "object");
+
 /** Fills in `lastTransitionTime` and `observedGeneration` of each condition in `value` that is not as it was. */
 export function stampConditions(
   schema: Schema,
@@ -17,7 +19,7 @@ export function stampConditions(
   stamp: Stamp,
   name?: string,
 ): unknown {
-  if (value === earlier) return value;
+  if (value === earlier || !hasLists(schema)) return value;
   if (isRecord(value)) {
     const members = Object.entries(value).map(([key, member]) => {
       const field = fieldSchema(schema, key);
