@@ -1,11 +1,14 @@
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { Argument, Command, InvalidArgumentError } from "commander";
+import { generatorParts } from "./generator/index.js";
 import { writeChart, writeDocs } from "./harness/publish.js";
 import { isMet, progress, toMarkdown, type Part, type Settings } from "./harness/report.js";
 import { buildPackage, crdkitCommand } from "./harness/workspace.js";
 import { runtimeParts, stopCluster } from "./runtime/index.js";
 
 const groups: Readonly<Record<string, readonly Part[]>> = {
+  generator: generatorParts,
   runtime: runtimeParts,
 };
 
@@ -26,6 +29,11 @@ function twoCounts(text: string): [number, number] {
   return [small, large];
 }
 
+function existingPath(text: string): string {
+  if (!existsSync(text)) throw new InvalidArgumentError("There is no such folder.");
+  return resolve(text);
+}
+
 function selectParts(names: readonly string[]): Part[] {
   return Object.entries(groups).flatMap(([group, parts]) =>
     parts.filter(({ name }) => names.length === 0 || names.includes(group) || names.includes(name)),
@@ -38,12 +46,17 @@ async function bench(names: readonly string[], options: Options): Promise<void> 
     buildPackage();
   }
   for (const part of selectParts(names)) {
+    if (part.needsCorpus && options.corpus === undefined) {
+      progress(`Skipping ${part.name}, which needs --corpus`);
+      if (names.includes(part.name)) process.exitCode = 2;
+      continue;
+    }
     progress(`Running ${part.name}`);
     const report = await part.run(options);
     console.log(`## ${part.name}\n\n${toMarkdown(report)}\n`);
     writeChart(part.name, report, options.writeDocs === true);
     if (options.writeDocs) writeDocs(part.name, report);
-    if (!report.bars.every(isMet)) process.exitCode = 1;
+    if (!report.bars.every(isMet)) process.exitCode ??= 1;
   }
 }
 
@@ -56,6 +69,7 @@ try {
     .option("--rounds <count>", "side-by-side rounds, of which the median counts", count, 3)
     .option("--objects <count>", "objects in the runtime's workload", count, 10_000)
     .option("--growth <small,large>", "the sizes that the growth part compares", twoCounts, [5_000, 50_000])
+    .option("--corpus <folder>", "the CRDs that the generator's parts run on", existingPath)
     .option("--no-build", "measure the package as the last run built it")
     .option("--write-docs", "put the figures and charts into docs/performance.md")
     .exitOverride(({ exitCode }) => process.exit(exitCode && 2))

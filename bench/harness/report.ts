@@ -6,11 +6,14 @@ export interface Settings {
   readonly rounds: number;
   readonly objects: number;
   readonly growth: readonly [small: number, large: number];
+  /** The absolute path of a folder of CRDs. */
+  readonly corpus?: string;
 }
 
 /** One selectable benchmark. Its report replaces the `<!-- bench:NAME -->` block of docs/performance.md. */
 export interface Part {
   readonly name: string;
+  readonly needsCorpus?: boolean;
   run(settings: Settings): Promise<Report>;
 }
 

@@ -1,0 +1,29 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { isCrd } from "../../codegen/read/crd.js";
+import { readCrds } from "../../codegen/read/definitions.js";
+import { parseDocuments } from "../../codegen/read/documents.js";
+import { readSource } from "../../codegen/read/sources.js";
+import { workspace } from "../harness/workspace.js";
+
+/** Where the generators run. The repository's prettier configuration applies there. */
+export const project = join(workspace, "generator");
+
+export interface Input {
+  /** The absolute path of a file or folder. */
+  readonly path: string;
+  /** The kind of each CRD in it. */
+  readonly kinds: readonly string[];
+}
+
+/** A source's files that hold CRDs, joined into one, since not every peer takes a folder. */
+export async function bundle(source: string): Promise<Input> {
+  const kinds = (await readCrds([source])).map(({ kind }) => kind);
+  const files = (await readSource(source)).filter(
+    (file) => file.text.includes("openAPIV3Schema") && parseDocuments(file).some(isCrd),
+  );
+  const path = join(project, "crds.yaml");
+  mkdirSync(project, { recursive: true });
+  writeFileSync(path, files.map(({ text }) => text.replace(/^---\n/, "")).join("\n---\n"));
+  return { path, kinds };
+}
