@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { glob } from "tinyglobby";
-import { emitKind } from "../codegen/emit/index.js";
+import { emitKind, MemberCache } from "../codegen/emit/index.js";
 import type { KindDefinition } from "../codegen/model/definition.js";
 import { generatedNotice, kindFile } from "../codegen/model/layout.js";
 import { formatterFor } from "../codegen/output/formatter.js";
@@ -68,11 +68,12 @@ function flatIndex(definitions: readonly KindDefinition[]): string {
 
 async function generate(): Promise<Map<string, string>> {
   const definitions = await readDefinitions();
-  const { format } = await formatterFor(join(out, "index.ts"));
+  const { format, options } = await formatterFor(join(out, "index.ts"));
+  const cache = new MemberCache(options);
   const files = new Map([["index.ts", flatIndex(definitions)]]);
   for (const definition of definitions) {
     const schema = withoutDescriptions(definition.schema);
-    files.set(kindFile(definition), await emitKind({ ...definition, schema }, format));
+    files.set(kindFile(definition), await emitKind({ ...definition, schema }, format, cache));
   }
   return files;
 }

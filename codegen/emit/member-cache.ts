@@ -37,9 +37,9 @@ export class MemberCache {
 
   /** Whether prettier would keep the first line, and lay out each member with no regard to the others. */
   private canAssemble(alias: Alias): boolean {
-    const { plugins = [], objectWrap, printWidth = defaultPrintWidth } = this.options;
-    if (plugins.length > 0 || objectWrap === "collapse" || firstLine(alias).length >= printWidth)
-      return false;
+    const { plugins = [], objectWrap, requirePragma, printWidth = defaultPrintWidth } = this.options;
+    if (plugins.length > 0 || requirePragma || objectWrap === "collapse") return false;
+    if (firstLine(alias).length >= printWidth) return false;
     if (typeof alias.type === "string") return identifier.test(alias.type);
     const { members, open } = alias.type;
     // One name in quotes can decide whether the others get them.

@@ -25,6 +25,7 @@ export async function formatterFor(file: string): Promise<Formatter> {
   const plugins = options.plugins?.map((plugin) => (typeof plugin === "string" ? basename(plugin) : ""));
   // Babel gives TypeScript the same layout in much less time, but a plugin may hook only the default parser.
   const parser = filepath.endsWith(".ts") && !plugins?.length ? { parser: "babel-ts" } : {};
+  // Generated code holds no CSS, GraphQL or the like for prettier to look for.
   const ours: Options = { filepath, embeddedLanguageFormatting: "off", ...parser };
   return {
     options,
