@@ -31,7 +31,7 @@ export async function check(options: CheckOptions = {}): Promise<Report> {
 
   const unread = origins.suppliers.filter(({ unread }) => unread !== undefined);
   const findings = [
-    ...plan.changes.map((change) => changeFinding(change, out, cache)),
+    ...plan.changes.map((change) => fileFinding(change, out, cache)),
     ...unlistedFiles(lock, plan.lock, out, cache),
     ...unread
       .filter(({ entry }) => !options.cluster || entry.type !== "cluster")
@@ -52,7 +52,7 @@ const states: Readonly<Record<Change["state"], string>> = {
   unneeded: "is left over: no source needs it any more",
 };
 
-function changeFinding({ path, state, key, supplier }: Change, out: string, cache: boolean): Finding {
+function fileFinding({ path, state, key, supplier }: Change, out: string, cache: boolean): Finding {
   const command = regenerateCommand(out, supplier, cache);
   const kind = key === undefined ? "" : kindOfKey(key).kind;
   return finding(

@@ -3,7 +3,7 @@ import { compareSchemas } from "../../src/schema/compare/index.js";
 import type { Path } from "../../src/schema/problem.js";
 import type { Place } from "../input-error.js";
 import { pathInOpenApi, type Crd, type CrdVersion } from "../read/crd.js";
-import { finding, type Finding } from "./findings.js";
+import { finding, formatSchemaPath, type Finding } from "./findings.js";
 
 type Breaks = NonNullable<Finding["breaks"]>;
 
@@ -52,11 +52,6 @@ export function changeFinding(change: CrdChange, isError = change.certain): Find
     place,
     version === undefined ? details : { ...details, version },
   );
-}
-
-/** `spec.ports[].name` */
-export function formatSchemaPath(path: readonly string[]): string {
-  return path.map((step, index) => (index === 0 || step === "[]" ? step : `.${step}`)).join("");
 }
 
 function* definitionChanges(crd: Crd, next: Crd): Iterable<CrdChange> {

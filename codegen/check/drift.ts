@@ -8,8 +8,7 @@ import { kindOfKey } from "../output/lock.js";
 import type { Origins } from "../output/origins.js";
 import { definitionDigest, type Supplier } from "../output/suppliers.js";
 import { withCluster, type ClusterOptions } from "../read/cluster.js";
-import { formatSchemaPath } from "./crd-changes.js";
-import { finding, type Finding } from "./findings.js";
+import { finding, formatSchemaPath, type Finding } from "./findings.js";
 import { regenerateCommand } from "./gen-command.js";
 
 /** How the kinds that a cluster serves differ from the ones that code was generated for. */

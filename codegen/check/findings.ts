@@ -37,3 +37,8 @@ export function finding(severity: Finding["severity"], { file, line = 1 }: Place
 export function hasErrors({ findings }: Report): boolean {
   return findings.some(({ severity }) => severity === "error");
 }
+
+/** `spec.ports[].name` */
+export function formatSchemaPath(path: readonly string[]): string {
+  return path.map((step, index) => (index === 0 || step === "[]" ? step : `.${step}`)).join("");
+}

@@ -9,9 +9,8 @@ import type { Document } from "../read/documents.js";
 import { readManifests } from "../read/manifests.js";
 import { requireOnePipe } from "../read/sources.js";
 import { counted } from "../words.js";
-import { formatSchemaPath } from "./crd-changes.js";
 import { crdProblems } from "./crd-problems.js";
-import { finding, type Finding, type Report } from "./findings.js";
+import { finding, formatSchemaPath, type Finding, type Report } from "./findings.js";
 import { findSchema, type TypeName } from "./known-kinds.js";
 
 export interface ValidateOptions {

@@ -33,20 +33,6 @@ interface ApiResource {
 
 const place = { file: "cluster" };
 
-/**
- * The kinds with these names, which are as for kubectl. A CRD gives all its served versions and a built-in kind
- * its preferred one, unless the name has a version, as `deployments.v1.apps` and `apps/v1/Deployment` do.
- */
-export async function readClusterDefinitions(
-  transport: Transport,
-  names: readonly string[],
-): Promise<KindDefinition[]> {
-  const cluster = new ClusterReader(transport);
-  const definitions = [];
-  for (const name of names) definitions.push(...(await cluster.definitions(name)));
-  return definitions;
-}
-
 /** Connects for as long as `use` runs. Whatever goes wrong with the cluster becomes an `InputError`. */
 export async function withCluster<T>(
   options: ClusterOptions,
@@ -72,6 +58,10 @@ export class ClusterReader {
 
   constructor(private readonly transport: Transport) {}
 
+  /**
+   * The kind with this name, which is as for kubectl. A CRD gives all its served versions and a built-in kind its
+   * preferred one, unless the name has a version, as `deployments.v1.apps` and `apps/v1/Deployment` do.
+   */
   async definitions(name: string): Promise<KindDefinition[]> {
     const all = await (this.everything ??= this.discoverEverything());
     const matches = all.filter((served) => answersTo(name, served));

@@ -11,15 +11,7 @@ export interface LoadedSource {
   readonly files: readonly SourceFile[];
 }
 
-/** Every served version of the CRDs in some files, folders, globs, URLs or `-`. */
-export async function readDefinitions(
-  sources: readonly string[],
-  notify?: Notify,
-): Promise<KindDefinition[]> {
-  return servedDefinitions(await readCrds(sources, notify));
-}
-
-/** The CRDs in some sources, each once. It is an error if there are none. */
+/** The CRDs in some files, folders, globs, URLs or `-`, each once. It is an error if there are none. */
 export async function readCrds(sources: readonly string[], notify?: Notify): Promise<Crd[]> {
   const loaded = [];
   for (const source of new Set(sources)) loaded.push({ source, files: await readSource(source) });

@@ -1,11 +1,10 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { readClusterDefinitions } from "../../codegen/read/cluster.js";
-import { readDefinitions } from "../../codegen/read/definitions.js";
+import { ClusterReader } from "../../codegen/read/cluster.js";
 import { fetchSchema } from "../../src/client/openapi.js";
 import { Transport } from "../../src/client/transport.js";
 import { compareSchemas } from "../../src/schema/compare/index.js";
 import { cluster, describeCluster } from "../support/cluster.js";
-import { crd, folder, object, refusal, version, yaml } from "./support.js";
+import { crd, folder, object, readDefinitions, refusal, version, yaml } from "./support.js";
 
 const group = "read.example.com";
 const schema = object({
@@ -25,7 +24,10 @@ const twins = [group, `other.${group}`].map((group) => crd({ group, kind: "Twin"
 
 describeCluster("reading a cluster", () => {
   const transport = new Transport({ kubeConfig: cluster.kubeConfig });
-  const read = (...names: string[]) => readClusterDefinitions(transport, names);
+  const read = async (...names: string[]) => {
+    const reader = new ClusterReader(transport);
+    return (await Promise.all(names.map((name) => reader.definitions(name)))).flat();
+  };
   const fromFile = () => readDefinitions([folder().write("crd.yaml", yaml(sprockets))]);
   const published = () => fetchSchema(transport, { apiVersion: `${group}/v1`, kind: "Sprocket" });
   afterAll(() => transport.close());
@@ -114,9 +116,9 @@ describeCluster("reading a cluster", () => {
       namespace: await cluster.newNamespace(),
     });
     const limited = new Transport({ kubeConfig });
-    const [definition] = await readClusterDefinitions(limited, [`sprockets.v1.${group}`]).finally(() =>
-      limited.close(),
-    );
+    const [definition] = await new ClusterReader(limited)
+      .definitions(`sprockets.v1.${group}`)
+      .finally(() => limited.close());
     expect(definition.builtIn).toBeUndefined();
     expect(definition.schema.properties.spec.properties.count).toEqual({ type: "integer", default: 0 });
   });

@@ -1,7 +1,17 @@
 import { describe, expect, test } from "vitest";
-import { readDefinitions } from "../../codegen/read/definitions.js";
 import { validateObject } from "../../src/schema/validate.js";
-import { crd, crdWithSpec, folder, lineOf, notices, object, refusal, version, yaml } from "./support.js";
+import {
+  crd,
+  crdWithSpec,
+  folder,
+  lineOf,
+  notices,
+  object,
+  readDefinitions,
+  refusal,
+  version,
+  yaml,
+} from "./support.js";
 
 const read = (text: string, notify?) => readDefinitions([folder().write("crd.yaml", text)], notify);
 const specOf = async (schema: string) => (await read(crdWithSpec(schema)))[0].schema.properties.spec;

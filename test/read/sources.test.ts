@@ -1,8 +1,7 @@
 import { symlinkSync, truncateSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { readDefinitions } from "../../codegen/read/definitions.js";
-import { crd, folder, notices, object, refusal, serve, yaml } from "./support.js";
+import { crd, folder, notices, object, readDefinitions, refusal, serve, yaml } from "./support.js";
 
 const kindsIn = async (...sources: string[]) => (await readDefinitions(sources)).map(({ kind }) => kind);
 const text = yaml(crd({ schema: object({}, { description: "Größe\nin µm 😀\n" }) }));

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readClusterDefinitions } from "../../codegen/read/cluster.js";
+import { ClusterReader } from "../../codegen/read/cluster.js";
 import { Transport } from "../../src/client/transport.js";
 import { describeTrial, tryValue } from "../conformance/differential.js";
 import { cluster, describeCluster } from "../support/cluster.js";
@@ -43,7 +43,7 @@ describeCluster("for a built-in kind, the validator and the API server agree on"
   test.for(cases)("%s", async ([, valid, type, fields], { onTestFinished }) => {
     const transport = new Transport({ kubeConfig: cluster.kubeConfig });
     onTestFinished(() => transport.close());
-    const [kind] = await readClusterDefinitions(transport, [type]);
+    const [kind] = await new ClusterReader(transport).definitions(type);
     const value = { apiVersion: kind.apiVersion, kind: kind.kind, metadata: { name: "built-in" }, ...fields };
     const trial = await tryValue(judge, kind, "create", value);
     expect([trial.refusal === undefined, trial.problems.length], describeTrial(trial)).toEqual([

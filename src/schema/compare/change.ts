@@ -14,13 +14,13 @@ export interface SchemaChange {
 }
 
 /** A change to the node at hand. */
-export type Finding = Omit<SchemaChange, "path">;
+export type NodeChange = Omit<SchemaChange, "path">;
 
-export function breaks(sides: Side[], rule: string, message: string): Finding {
+export function breaks(sides: Side[], rule: string, message: string): NodeChange {
   return { rule, breaks: sides, certain: true, message };
 }
 
-export function mayBreak(sides: Side[], rule: string, message: string): Finding {
+export function mayBreak(sides: Side[], rule: string, message: string): NodeChange {
   return { rule, breaks: sides, certain: false, message };
 }
 

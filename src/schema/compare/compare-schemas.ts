@@ -1,7 +1,7 @@
 import { own } from "../../base/json.js";
 import { valuesSchema } from "../nodes.js";
 import type { Schema } from "../schema.js";
-import { breaks, type Finding, mayBreak, type SchemaChange } from "./change.js";
+import { breaks, type NodeChange, mayBreak, type SchemaChange } from "./change.js";
 import { limitChanges } from "./limits.js";
 import { branchesOf, combinatorChanges, combinators, ruleChanges } from "./logic.js";
 import { kindsOf, typeChanges } from "./types.js";
@@ -37,8 +37,8 @@ export function compareSchemas(before: Schema, after: Schema): SchemaChange[] {
   return [...compareNodes(before, after, { path: [], ancestors: [] })];
 }
 
-function* at({ path }: Place, findings: Iterable<Finding>): Iterable<SchemaChange> {
-  for (const finding of findings) yield { path, ...finding };
+function* at({ path }: Place, changes: Iterable<NodeChange>): Iterable<SchemaChange> {
+  for (const change of changes) yield { path, ...change };
 }
 
 function below({ path, ancestors }: Place, parent: Schema, step: string): Place {
@@ -69,7 +69,7 @@ function* compareNodes(before: Schema, after: Schema, place: Place): Iterable<Sc
     yield* compareNodes(itemsOf(before), itemsOf(after), below(place, after, "[]"));
 }
 
-function* pruningChanges(before: Schema, after: Schema): Iterable<Finding> {
+function* pruningChanges(before: Schema, after: Schema): Iterable<NodeChange> {
   const keepsOtherKeys = after.preserveUnknown || after.additionalProperties;
   if (before.preserveUnknown && !after.preserveUnknown) {
     yield breaks(
@@ -161,7 +161,7 @@ const keepsUnknownInItems = (schema: Schema): boolean =>
   schema.type === "array" && schema.preserveUnknown === true;
 
 /** A null that used to be dropped now stays in the object, where other constraints can see it. */
-function* keptNullChanges(before: Schema, after: Schema, place: Place): Iterable<Finding> {
+function* keptNullChanges(before: Schema, after: Schema, place: Place): Iterable<NodeChange> {
   if (
     !before.nullable &&
     after.nullable &&

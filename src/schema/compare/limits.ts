@@ -1,27 +1,27 @@
 import { checkedFormat } from "../formats/index.js";
 import type { Schema } from "../schema.js";
 import { structureProblems } from "../structure/structure.js";
-import { breaks, type Finding, mayBreak } from "./change.js";
+import { breaks, type NodeChange, mayBreak } from "./change.js";
 import { kindsOf } from "./types.js";
 
 /** Bounds, patterns and formats. Those that loosen, or that bind a type which was not allowed, are harmless. */
-export function limitChanges(before: Schema, after: Schema): Finding[] {
+export function limitChanges(before: Schema, after: Schema): NodeChange[] {
   const kinds = kindsOf(before);
-  const findings = [
+  const changes = [
     ...(kinds.includes("string") ? stringChanges(before, after) : []),
     ...(kinds.includes("integer") ? numberChanges(before, after) : []),
     ...(kinds.includes("array") ? sizeChanges(before, after, "minItems", "maxItems") : []),
     ...(kinds.includes("object") ? sizeChanges(before, after, "minProperties", "maxProperties") : []),
   ];
-  if (findings.length === 0 || !before.enum?.length) return findings;
+  if (changes.length === 0 || !before.enum?.length) return changes;
   // With an enum, every old value can be tried.
   const broken = new Set(
     before.enum.flatMap((value) => structureProblems(after, value).map(({ rule }) => rule)),
   );
-  return findings.filter(({ rule }) => broken.has(rule)).map((finding) => ({ ...finding, certain: true }));
+  return changes.filter(({ rule }) => broken.has(rule)).map((change) => ({ ...change, certain: true }));
 }
 
-function tightened(rule: string, old: number | string | undefined, now: number | string): Finding {
+function tightened(rule: string, old: number | string | undefined, now: number | string): NodeChange {
   return breaks(
     ["writers"],
     rule,
@@ -34,12 +34,12 @@ function* sizeChanges(
   after: Schema,
   min: keyof Schema & `min${Capitalize<string>}`,
   max: keyof Schema & `max${Capitalize<string>}`,
-): Iterable<Finding> {
+): Iterable<NodeChange> {
   if ((after[min] ?? 0) > (before[min] ?? 0)) yield tightened(min, before[min], after[min]!);
   if ((after[max] ?? Infinity) < (before[max] ?? Infinity)) yield tightened(max, before[max], after[max]!);
 }
 
-function* stringChanges(before: Schema, after: Schema): Iterable<Finding> {
+function* stringChanges(before: Schema, after: Schema): Iterable<NodeChange> {
   yield* sizeChanges(before, after, "minLength", "maxLength");
 
   if (after.pattern && !before.pattern)
@@ -70,7 +70,7 @@ const bounds = [
   ["maximum", "exclusiveMaximum", -1],
 ] as const;
 
-function* numberChanges(before: Schema, after: Schema): Iterable<Finding> {
+function* numberChanges(before: Schema, after: Schema): Iterable<NodeChange> {
   const hasFractions = kindsOf(before).includes("fraction");
   for (const [bound, exclusive, inward] of bounds) {
     if (after[bound] === undefined) continue;

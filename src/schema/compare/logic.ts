@@ -1,6 +1,6 @@
 import { canonicalJson, own } from "../../base/json.js";
 import type { CelRule, Schema } from "../schema.js";
-import { breaks, type Finding, mayBreak } from "./change.js";
+import { breaks, type NodeChange, mayBreak } from "./change.js";
 
 /** A rule without its messages and its layout. */
 function meaning({ rule, optionalOldSelf = false }: CelRule): string {
@@ -13,7 +13,7 @@ function rulesOnlyIn(schema: Schema, other: Schema): CelRule[] {
   return schema.rules?.filter((rule) => !shared.has(meaning(rule))) ?? [];
 }
 
-export function* ruleChanges(before: Schema, after: Schema): Iterable<Finding> {
+export function* ruleChanges(before: Schema, after: Schema): Iterable<NodeChange> {
   const replacesOthers = rulesOnlyIn(before, after).length > 0;
   const newFields = Object.keys(after.properties ?? {}).filter((name) => !own(before.properties, name));
   for (const { rule } of rulesOnlyIn(after, before)) {
@@ -38,7 +38,7 @@ export function branchesOf(schema: Schema, keyword: Combinator): string[] {
   return branches.map(canonicalJson).sort();
 }
 
-export function* combinatorChanges(before: Schema, after: Schema): Iterable<Finding> {
+export function* combinatorChanges(before: Schema, after: Schema): Iterable<NodeChange> {
   for (const keyword of combinators) {
     const [old, now] = [branchesOf(before, keyword), branchesOf(after, keyword)];
     if (now.length === 0 || now.join() === old.join()) continue;

@@ -1,5 +1,5 @@
 import type { Schema } from "../schema.js";
-import { breaks, type Finding, type Side } from "./change.js";
+import { breaks, type NodeChange, type Side } from "./change.js";
 
 export type ValueKind = "object" | "array" | "string" | "integer" | "fraction" | "boolean";
 
@@ -11,7 +11,7 @@ export function kindsOf({ type, intOrString }: Schema): readonly ValueKind[] {
 
 const typeName = (schema: Schema): string => (schema.intOrString ? "int-or-string" : (schema.type ?? "any"));
 
-export function* typeChanges(before: Schema, after: Schema): Iterable<Finding> {
+export function* typeChanges(before: Schema, after: Schema): Iterable<NodeChange> {
   const [old, now] = [kindsOf(before), kindsOf(after)];
   const sides: Side[] = [];
   if (now.some((kind) => !old.includes(kind))) sides.push("readers");

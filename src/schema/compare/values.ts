@@ -1,12 +1,12 @@
 import { jsonEqual } from "../../base/json.js";
 import type { Schema } from "../schema.js";
-import { breaks, type Finding, mayBreak, quoted } from "./change.js";
+import { breaks, type NodeChange, mayBreak, quoted } from "./change.js";
 
 function missingFrom<T>(values: readonly T[], others: readonly T[]): T[] {
   return values.filter((value) => !others.some((other) => jsonEqual(value, other)));
 }
 
-export function* enumChanges({ enum: old = [] }: Schema, { enum: now = [] }: Schema): Iterable<Finding> {
+export function* enumChanges({ enum: old = [] }: Schema, { enum: now = [] }: Schema): Iterable<NodeChange> {
   if (old.length === 0) {
     if (now.length > 0) yield breaks(["writers"], "enum", `now limited to ${quoted(now)}`);
     return;
@@ -22,7 +22,7 @@ export function* enumChanges({ enum: old = [] }: Schema, { enum: now = [] }: Sch
     yield mayBreak(["readers"], "enum", `now also allows ${quoted(added)}: ${unexpected}`);
 }
 
-export function* nullableChanges(before: Schema, after: Schema): Iterable<Finding> {
+export function* nullableChanges(before: Schema, after: Schema): Iterable<NodeChange> {
   if (before.nullable && !after.nullable) yield breaks(["writers"], "nullable", "may no longer be null");
   if (before.nullable || !after.nullable) return;
   // The server drops a null that is not allowed, but refuses one that is, if there is an enum.
@@ -34,7 +34,7 @@ export function* defaultChanges(
   { default: old }: Schema,
   { default: now }: Schema,
   wasRequired: boolean,
-): Iterable<Finding> {
+): Iterable<NodeChange> {
   if (jsonEqual(old, now) || (old === undefined && wasRequired)) return;
   if (old === undefined)
     yield breaks(["writers"], "default", `default ${quoted([now])} added: leaving the field out now sets it`);
@@ -43,7 +43,7 @@ export function* defaultChanges(
   else yield breaks(["writers"], "default", `default changed from ${quoted([old])} to ${quoted([now])}`);
 }
 
-export function* mergeChanges(before: Schema, after: Schema): Iterable<Finding> {
+export function* mergeChanges(before: Schema, after: Schema): Iterable<NodeChange> {
   const ownership = "server-side apply will merge and own its parts differently";
   const [old = "atomic", now = "atomic"] = [before.listType, after.listType];
   const [oldKeys = [], keys = []] = [before.listMapKeys, after.listMapKeys];
