@@ -15,6 +15,11 @@ export default defineConfig({
     ],
   },
   test: {
+    // Loading the compilers and crdkit anew for each file would cost more than the tests do.
+    isolate: false,
+    unstubEnvs: true,
+    // Much of the time is spent waiting for servers.
+    maxWorkers: 4,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000, interval: 25 } },

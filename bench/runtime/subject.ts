@@ -1,11 +1,9 @@
-import { spawnSync } from "node:child_process";
-import { cpSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { loadAccess } from "../../src/client/config/kubeconfig.js";
-import { MeasuredProcess, type ProcessOptions, type Usage } from "../harness/measure.js";
+import { cpSync } from "node:fs";
+import { MeasuredProcess, type Usage } from "../harness/measure.js";
 import { formatNumber, progress } from "../harness/report.js";
 import { installPeer } from "../harness/workspace.js";
 import { subjectFolder, subjectSources, type Cluster } from "./cluster.js";
+import { asInPod, type Pod } from "./pod.js";
 import type { Widgets } from "./widgets.js";
 
 /** A program in subjects/, and how it is started. */
@@ -15,8 +13,8 @@ export interface Subject {
   readonly command: readonly [string, ...string[]];
   /** The package that it needs, with its exact version. */
   readonly peer?: string;
-  /** It finds its credentials as a pod does, and not in a kubeconfig. */
-  readonly inCluster?: boolean;
+  /** Default: it runs as it is, and has a kubeconfig. */
+  readonly pod?: Pod;
 }
 
 export interface Sample extends Usage {
@@ -27,25 +25,11 @@ export interface Sample extends Usage {
 export const floor: Subject = { label: "floor (bare node:http2)", command: ["floor.js"] };
 export const crdkit: Subject = { label: "crdkit", command: ["crdkit.js"] };
 
-const privateMounts = ["--user", "--map-root-user", "--mount", "--propagation", "private"];
-/** Covers /var/run for one process only, and puts the files of the folder `$0` where a pod has them. */
-const mountAccount = [
-  "mount --no-mtab -t tmpfs tmpfs /var/run",
-  "mkdir -p /var/run/secrets/kubernetes.io",
-  'ln -s "$0" /var/run/secrets/kubernetes.io/serviceaccount',
-  'exec "$@"',
-].join(" && ");
-
-/** That takes Linux with unprivileged user namespaces. */
-export function canRunInCluster(): boolean {
-  return spawnSync("unshare", [...privateMounts, "true"]).status === 0;
-}
-
 export async function start(subject: Subject, cluster: Cluster, widgets: Widgets): Promise<MeasuredProcess> {
   const { kubeConfig } = cluster.plane;
   const cwd = subject.peer ? installPeer(subject.peer) : subjectFolder;
   if (subject.peer) cpSync(subjectSources, cwd, { recursive: true });
-  const access = subject.inCluster ? await podAccess(kubeConfig) : { env: { KUBECONFIG: kubeConfig } };
+  const access = subject.pod ? await asInPod(kubeConfig, subject.pod) : { env: { KUBECONFIG: kubeConfig } };
   const env = {
     ...access.env,
     BENCH_NAMESPACE: widgets.namespace,
@@ -75,18 +59,4 @@ export async function runWorkload(subject: Subject, cluster: Cluster, widgets: W
 /** The last count of handler runs that a subject has printed. */
 export function handlerRuns({ stdout }: MeasuredProcess): number {
   return Number(stdout.split("\n").at(-2) ?? 0);
-}
-
-async function podAccess(kubeConfig: string): Promise<ProcessOptions> {
-  const { cluster, user, namespace } = await loadAccess(kubeConfig);
-  const folder = join(dirname(kubeConfig), "serviceaccount");
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, "ca.crt"), Buffer.from(cluster["certificate-authority-data"]!, "base64"));
-  writeFileSync(join(folder, "token"), user.token!, { mode: 0o600 });
-  writeFileSync(join(folder, "namespace"), namespace);
-  const { hostname, port } = new URL(cluster.server);
-  return {
-    env: { KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port },
-    wrapper: ["unshare", ...privateMounts, "sh", "-c", mountAccount, folder],
-  };
 }

@@ -1,9 +1,16 @@
 import { formatNumber, type Bar, type Part, type Report } from "../harness/report.js";
 import { median, medianRatio, sideBySide } from "../harness/rounds.js";
 import { sharedCluster } from "./cluster.js";
-import { canRunInCluster, crdkit, floor, runWorkload, type Sample, type Subject } from "./subject.js";
+import { canRunAsInPod } from "./pod.js";
+import { crdkit, floor, runWorkload, type Sample, type Subject } from "./subject.js";
 
-const inCluster: Subject = { ...crdkit, label: "crdkit, in-cluster credentials", inCluster: true };
+const inCluster: Subject = { ...crdkit, label: "crdkit, in-cluster credentials", pod: {} };
+/** The memory limit of the Deployment that `crdkit manifests` prints. */
+const limited: Subject = {
+  ...crdkit,
+  label: "crdkit, in-cluster, 512 MB limit",
+  pod: { limitMegabytes: 512 },
+};
 
 const clientNode = "@kubernetes/client-node@1.4.0";
 const peerSubjects: readonly Subject[] = [
@@ -27,7 +34,7 @@ const writes = ({ writesPerObject }: Sample): number => writesPerObject;
 export const workload: Part = {
   name: "workload",
   async run({ objects, rounds }) {
-    const subjects = [floor, crdkit, ...(canRunInCluster() ? [inCluster] : [])];
+    const subjects = [floor, crdkit, ...(canRunAsInPod() ? [inCluster, limited] : [])];
     const results = await compare(subjects, objects, rounds);
     const [ours, baseline, inPod] = [results.get(crdkit)!, results.get(floor)!, results.get(inCluster)];
     const bars: Bar[] = [
