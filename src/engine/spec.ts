@@ -12,7 +12,7 @@ export function lacksSpec({ schema }: Descriptor, object: Stored): boolean {
 export function withSpec(descriptor: Descriptor, object: Stored): Stored {
   if (!lacksSpec(descriptor, object)) return object;
   const schema = descriptor.schema.properties!.spec!;
-  const spec = withDefaults(schema, {}) as object;
+  const spec = withDefaults(schema, {});
   return schema.required?.some((name) => !Object.hasOwn(spec, name))
     ? object
     : ({ ...object, spec } as Stored);

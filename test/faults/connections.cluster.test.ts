@@ -16,12 +16,14 @@ describeCluster("an operator", () => {
     const s = await stage(Widget);
     const runtime = await s.start(handlers);
     const health = async () => (await judge(checksByPath(runtime).get("/healthz")!)).text;
-    await expect.poll(() => s.proxy.watches().count).toBe(1);
+    // A result shows that the watch works: the first one on a new CRD may be refused.
+    await s.create({ size: 0 });
+    await expect.poll(() => s.status()).toEqual({ count: 0 });
     expect(await health()).toContain("[+] watches");
 
     s.proxy.goSilent();
     const refusals = s.proxy.inject({ on: { verb: "watch" }, refuse: 503, times: Infinity });
-    await s.create({ size: 1 });
+    await s.patch({ spec: { size: 1 } });
     await expect.poll(health).toContain("[-] watches: cannot watch widgets");
     expect(s.logs.about("went silent")).not.toEqual([]);
     refusals.release();

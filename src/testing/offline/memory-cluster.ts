@@ -69,7 +69,7 @@ export class MemoryCluster implements Cluster {
       ...object,
       metadata,
     });
-    return Promise.resolve(this.put(applied as KubernetesObject));
+    return Promise.resolve(this.put(applied));
   }
 
   delete(_kind: Descriptor, object: Stored): Promise<void> {

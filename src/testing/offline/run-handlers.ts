@@ -111,7 +111,7 @@ function admitted(
   const descriptor = kinds.find((kind) => kindId(kind) === kindId(given))?.["~descriptor"];
   if (!descriptor) return given;
   const metadata = { name: "test", ...(descriptor.namespaced && { namespace }), ...given.metadata };
-  const object = toWire({ ...given, metadata });
+  const object: unknown = toWire({ ...given, metadata });
   const problems = validateObject(descriptor, object).map(
     ({ path, message }) => `${formatPath(path)}: ${message}`,
   );
