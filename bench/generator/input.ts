@@ -16,14 +16,14 @@ export interface Input {
   readonly kinds: readonly string[];
 }
 
-/** A source's files that hold CRDs, joined into one, since not every peer takes a folder. */
+/** A source's CRDs in one file with no empty document, since not every peer takes a folder, or one of those. */
 export async function bundle(source: string): Promise<Input> {
   const kinds = (await readCrds([source])).map(({ kind }) => kind);
-  const files = (await readSource(source)).filter(
-    (file) => file.text.includes("openAPIV3Schema") && parseDocuments(file).some(isCrd),
-  );
+  const documents = (await readSource(source))
+    .flatMap((file) => file.text.split(/^---.*\n/m).map((text) => ({ ...file, text })))
+    .filter((part) => part.text.includes("openAPIV3Schema") && parseDocuments(part).some(isCrd));
   const path = join(project, "crds.yaml");
   mkdirSync(project, { recursive: true });
-  writeFileSync(path, files.map(({ text }) => text.replace(/^---\n/, "")).join("\n---\n"));
+  writeFileSync(path, documents.map(({ text }) => text).join("\n---\n"));
   return { path, kinds };
 }
