@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { own, type JsonObject } from "../../src/base/json.js";
 import { ApiError, NotFoundError } from "../../src/client/errors.js";
 import { listPages } from "../../src/client/list.js";
@@ -41,6 +42,9 @@ interface Held {
   readonly object: Stored;
 }
 
+/** How long an operator that still runs is given to show it, by taking an object back. */
+const reactionTime = 1_000;
+
 /**
  * `crdkit release`: takes an operator's finalizer and stored state off all objects, and touches nothing else.
  * Stop the operator first, or it takes the objects for new ones.
@@ -61,9 +65,10 @@ export async function release(operator: Operator, options: ReleaseOptions = {}):
           },
         );
       }
+      await setTimeout(reactionTime);
       const remaining = await findHeld(transport, definition, { allNamespaces: options.allNamespaces });
       for (const { uid } of remaining.map(({ object }) => object.metadata)) {
-        if (!errors.has(uid)) errors.set(uid, "it was taken back at once; stop the operator first");
+        if (!errors.has(uid)) errors.set(uid, "it was taken back; stop the operator first");
       }
     }
     return held.map(({ descriptor: { kind }, object }) => {

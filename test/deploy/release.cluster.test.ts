@@ -65,6 +65,15 @@ describeCluster("release", () => {
     expect(stuck).not.toHaveProperty("error");
   });
 
+  test("reports an object that a running operator takes back", async () => {
+    const { namespace, all } = await abandoned("running.test");
+    const { operator } = observed({ name: "running.test", handlers, namespaces: [namespace], kubeConfig });
+    onTestFinished(() => operator.stop());
+    await operator.start();
+    await expect.poll(all).toHaveLength(1);
+    expect(await release(operator)).toMatchObject([{ error: "it was taken back; stop the operator first" }]);
+  });
+
   test("says so when a kind is not served", async () => {
     const notices: string[] = [];
     const gone = operatorOf({
