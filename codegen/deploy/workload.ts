@@ -12,6 +12,9 @@ const extraGraceSeconds = 10;
 /** A Service goes on sending webhook calls to a pod for a moment after it is told to end. */
 const drainSeconds = 5;
 
+/** The kubelet probes the pod's own address, and would restart for ever a process that listens on loopback alone. */
+const podAddress = { name: "CRDKIT_MONITORING_HOST", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } };
+
 /** A Deployment that meets the restricted Pod Security level and, for several replicas, a disruption budget. */
 export function workloadManifests(
   operator: OperatorDefinition,
@@ -65,7 +68,10 @@ function container(operator: OperatorDefinition, image: string): object {
   return {
     name: "operator",
     image,
-    env: [{ name: "CRDKIT_MONITORING_PORT", value: String(port) }],
+    env: [
+      { name: "CRDKIT_MONITORING_PORT", value: String(port) },
+      ...(isLoopback(operator.monitoring.host) ? [podAddress] : []),
+    ],
     ports: [
       { name: "monitoring", containerPort: port },
       ...(webhooks ? [{ name: "webhooks", containerPort: webhooks.port }] : []),
@@ -84,4 +90,8 @@ function container(operator: OperatorDefinition, image: string): object {
     volumeMounts: [{ name: "tmp", mountPath: "/tmp" }],
     terminationMessagePolicy: "FallbackToLogsOnError",
   };
+}
+
+function isLoopback(host = ""): boolean {
+  return /^(localhost|127\.[\d.]+|::1)$/.test(host);
 }

@@ -24,6 +24,12 @@ test("the probes go to the port that the operator opens", () => {
   });
 });
 
+test("a monitoring port on loopback is moved to where the kubelet can reach it", () => {
+  const env = (host: string) => deployment({ monitoring: { host } }).template.spec.containers[0].env;
+  expect(env("127.0.0.1")[1]).toMatchObject({ valueFrom: { fieldRef: { fieldPath: "status.podIP" } } });
+  expect(env("0.0.0.0")).toHaveLength(1);
+});
+
 test("each watched namespace gets a Role, bound to the account in the operator's own", () => {
   const all = manifests(operatorOf({ handlers, namespaces: ["a", "b"] }), {
     namespace: "ops",
