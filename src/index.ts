@@ -24,3 +24,4 @@ export type { Kind } from "./schema/kind.js";
 export type { LabelFilter } from "./schema/labels.js";
 export type { KubernetesObject, ObjectMeta, Ref, Stored } from "./schema/object.js";
 export { InvalidResultError } from "./schema/status/operations.js";
+export type { WebhookOptions } from "./webhooks/options.js";

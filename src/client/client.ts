@@ -1,4 +1,5 @@
 import { isRecord, type JsonObject } from "../base/json.js";
+import { checkOptions } from "../base/options.js";
 import type { Descriptor, Kind, KindTypes } from "../schema/kind.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
 import type { MergePatch, NoExtra, StatusResult } from "../schema/status/result.js";
@@ -52,6 +53,7 @@ export class Client {
 
   /** Reads the kubeconfig and connects on first use. */
   constructor(options: ClientOptions = {}) {
+    checkOptions("Client", options, { kubeConfig: true, fieldManager: true });
     this.#ownsTransport = !borrowed.has(options);
     this.#transport = borrowed.get(options)?.transport ?? new Transport({ kubeConfig: options.kubeConfig });
     this.#onWrite = borrowed.get(options)?.onWrite;
@@ -148,35 +150,30 @@ export class Client {
     kind: Kind<T>,
     ref: ObjectRef,
     result: Result & NoExtra<Result, T["status"]>,
-    { signal }: CallOptions = {},
+    options?: CallOptions,
   ): Promise<Read<T> | undefined> {
     // A client that never writes status need not load the validator.
     const { patchStatus } = await import("./patch-status.js");
-    const object = await this.get(kind, ref, { signal });
-    const options = { discovery: this.#discovery, fieldManager: this.#fieldManager, signal };
+    const object = await this.get(kind, ref, options);
+    const writing = { discovery: this.#discovery, fieldManager: this.#fieldManager, signal: options?.signal };
     const descriptor = kind["~descriptor"];
     return (
       object &&
-      this.#written(descriptor, await patchStatus(this.#transport, descriptor, object, result, options))
+      this.#written(descriptor, await patchStatus(this.#transport, descriptor, object, result, writing))
     );
   }
 
   /** Takes one finalizer off, and never disturbs the others. Does nothing if it, or the object, is gone. */
-  async removeFinalizer(
-    kind: Kind,
-    ref: ObjectRef,
-    finalizer: string,
-    { signal }: CallOptions = {},
-  ): Promise<void> {
-    const object = await this.get(kind, ref, { signal });
+  async removeFinalizer(kind: Kind, ref: ObjectRef, finalizer: string, options?: CallOptions): Promise<void> {
+    const object = await this.get(kind, ref, options);
     if (object === undefined) return;
     const change = ({ metadata: { finalizers = [] } }: Stored): JsonObject | undefined =>
       finalizers.includes(finalizer)
         ? { metadata: { finalizers: finalizers.filter((name) => name !== finalizer) } }
         : undefined;
-    const options = { fieldManager: this.#fieldManager, signal };
+    const writing = { fieldManager: this.#fieldManager, signal: options?.signal };
     const descriptor = kind["~descriptor"];
-    this.#written(descriptor, await updateObject(this.#transport, descriptor, object, change, options));
+    this.#written(descriptor, await updateObject(this.#transport, descriptor, object, change, writing));
   }
 
   /** Asks for deletion, which finalizers may delay. Resolves to false if there was no such object. */

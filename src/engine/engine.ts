@@ -105,6 +105,8 @@ export class Engine {
   trigger(kind: Kind, ref: Ref): void {
     const controller = this.controllers.get(kindId(kind));
     if (!controller) throw new TypeError(`cannot trigger ${kind.kind}: this operator has no handlers for it`);
+    if (kind.namespaced && !ref.namespace)
+      throw new TypeError(`cannot trigger ${kind.kind} "${ref.name}": the ref needs a namespace`);
     controller.trigger(ref);
   }
 

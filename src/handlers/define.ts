@@ -1,12 +1,13 @@
 import type { BackoffRange } from "../base/backoff.js";
 import { milliseconds, type Duration } from "../base/duration.js";
-import { own, valueAt } from "../base/json.js";
+import { isList, own, valueAt } from "../base/json.js";
+import { checkOptions } from "../base/options.js";
 import type { Kind } from "../schema/kind.js";
 import type { Stored } from "../schema/object.js";
 import type { Schema } from "../schema/schema.js";
-import { describeHandler, type Definition } from "./definition.js";
+import { describeHandler, isHandler, type Definition } from "./definition.js";
 import { parseField, type Fields } from "./field-path.js";
-import type { CommonOptions } from "./options.js";
+import { optionNamesOf, type CommonOptions } from "./options.js";
 import { isKind } from "./scope.js";
 
 /** The options of every handler type at once, with the kind's types left out. */
@@ -27,6 +28,7 @@ export function defineHandler(
   options: AnyOptions,
   run: Definition["run"],
 ): Definition {
+  checkOptions<object>(`${kind.kind}.${type}`, options, optionNamesOf(type));
   const id = options.id ?? options.into;
   if (!id) throw new TypeError(`${kind.kind}.${type} needs an id, or an \`into\` field to take it from.`);
   try {
@@ -40,15 +42,20 @@ export function defineHandler(
 }
 
 function check(type: Definition["type"], options: AnyOptions, run: unknown): void {
-  const { owns = [], reads = [], retries = 0, every } = options;
+  const { owns = [], reads = [], after = [], formerIds = [], retries = 0, every } = options;
   const requirements: [boolean, string][] = [
     [typeof run === "function", "its second argument must be a function."],
-    [[...owns, ...reads].every(isKind), "`owns` and `reads` must list generated classes."],
+    [
+      [owns, reads].every((kinds) => isList(kinds) && kinds.every(isKind)),
+      "`owns` and `reads` must be lists of generated classes.",
+    ],
+    [isList(after) && after.every(isHandler), "`after` must be a list of handlers, not of their ids."],
+    [isList(formerIds), "`formerIds` must be a list of ids."],
     [retries >= 0, "`retries` must be 0 or more."],
     [type !== "timer" || every !== undefined, "a timer needs `every`."],
     [every === undefined || milliseconds(every, "every") > 0, "`every` must be more than 0."],
     [!options.prune || owns.length > 0, "`prune` needs the kinds to prune in `owns`."],
-    [type !== "onEvent" || !options.after?.length, "it runs for every event, so it cannot have `after`."],
+    [type !== "onEvent" || after.length === 0, "it runs for every event, so it cannot have `after`."],
     [type !== "onEvent" || retries === 0, "it is never retried, so it cannot have `retries`."],
   ];
   for (const [met, message] of requirements) if (!met) throw new TypeError(message);

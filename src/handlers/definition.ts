@@ -1,9 +1,11 @@
 import type { BackoffRange } from "../base/backoff.js";
+import { isRecord } from "../base/json.js";
 import type { Kind } from "../schema/kind.js";
 import type { LabelFilter } from "../schema/labels.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
 import type { Context, ErrorDetails, TrackedReads } from "./context.js";
 import type { Handler, OptionsOfType } from "./options.js";
+import { isKind } from "./scope.js";
 
 /** A context as the engine makes it, with the kind's types left out. */
 export type AnyContext = Context<KubernetesObject, KubernetesObject, KubernetesObject>;
@@ -51,6 +53,10 @@ export interface Definition extends Handler {
   readonly onError: ((context: AnyContext & ErrorDetails) => unknown) | undefined;
   /** The delete handler that goes with an `external` one. They share a key, and so a record. */
   readonly cleanup?: Definition;
+}
+
+export function isHandler(value: unknown): value is Handler {
+  return isRecord(value) && isKind(value.kind) && typeof value.run === "function";
 }
 
 /** Whether the handler's progress is kept on the object, and so outlives the process. */

@@ -22,8 +22,11 @@ interface External extends AnyActions {
 export function defineExternal(kind: Kind, options: AnyExternalOptions, actions: AnyActions): Definition {
   const grace = milliseconds(options.creationGrace ?? 0, "creationGrace");
   const external: External = { ...actions, observe: options.observe, grace };
-  const main = defineHandler(kind, "external", { every: "5m", ...options }, (context, control) =>
-    converge(external, context, control),
+  const main = defineHandler(
+    kind,
+    "external",
+    { ...options, every: options.every ?? "5m" },
+    (context, control) => converge(external, context, control),
   );
   if (typeof external.observe !== "function" || typeof external.create !== "function") {
     throw new TypeError(`${describeHandler(main)}: it needs \`observe\` and \`create\`.`);

@@ -37,10 +37,17 @@ export type CheckedFields<Resource, F> = [UnknownPaths<Resource, Each<F>>] exten
   ? F
   : `${UnknownPaths<Resource, Each<F>>} is not in the schema`;
 
+const unwatchedMetadata = ["generation", "resourceVersion", "managedFields"];
+
 /** Splits a dotted path where the schema says that it splits. */
 export function parseField(root: Schema, field: string): string[] {
   const steps = field.split(".");
   if (steps[0] === "metadata") {
+    if (unwatchedMetadata.includes(steps[1] ?? "")) {
+      throw new TypeError(
+        `field: changes are found by content, so ${field} never counts. Name what it stands for, such as "spec".`,
+      );
+    }
     const isMapKey = (steps[1] === "labels" || steps[1] === "annotations") && steps.length > 2;
     return isMapKey ? [...steps.slice(0, 2), steps.slice(2).join(".")] : steps;
   }

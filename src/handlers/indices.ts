@@ -1,3 +1,4 @@
+import { isRecord } from "../base/json.js";
 import type { Kind } from "../schema/kind.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
 
@@ -16,6 +17,10 @@ export interface Index<Resource = KubernetesObject> {
   "~key"(object: Stored): string | readonly string[] | undefined;
   /** Carries the type; it has no value. */
   readonly "~resource"?: Resource;
+}
+
+export function isIndex(value: unknown): value is Index {
+  return isRecord(value) && "~key" in value;
 }
 
 export function defineIndex(kind: Kind, { id, key }: IndexOptions<Stored>): Index {

@@ -1,7 +1,9 @@
 import type { Duration } from "../base/duration.js";
+import type { OptionNames } from "../base/options.js";
 import type { Kind } from "../schema/kind.js";
 import type { LabelFilter } from "../schema/labels.js";
 
+/** The static method that made a handler. */
 export type HandlerType =
   | "onCreate"
   | "onUpdate"
@@ -82,4 +84,32 @@ export interface OptionsOfType<Resource> {
     /** How long after `create` the thing may still be observed missing without being created again. Default: 0. */
     readonly creationGrace?: Duration;
   };
+}
+
+const commonNames: OptionNames<CommonOptions> = {
+  id: true,
+  formerIds: true,
+  labels: true,
+  annotations: true,
+  after: true,
+  retries: true,
+  backoff: true,
+  timeout: true,
+  prune: true,
+};
+const typedNames = { into: true, field: true, owns: true, reads: true, when: true, onError: true };
+const ownNames: { [Type in keyof OptionsOfType<unknown>]: OptionNames<OptionsOfType<unknown>[Type]> } = {
+  onCreate: { done: true },
+  onUpdate: {},
+  onDelete: { optional: true },
+  onResume: {},
+  onEvent: {},
+  reconcile: { every: true },
+  timer: { every: true, idle: true, initialDelay: true },
+  daemon: { initialDelay: true },
+  external: { every: true, creationGrace: true },
+};
+
+export function optionNamesOf(type: keyof OptionsOfType<unknown>): Readonly<Record<string, unknown>> {
+  return { ...commonNames, ...typedNames, ...ownNames[type], ...(type === "external" && { observe: true }) };
 }

@@ -1,5 +1,6 @@
 import type { ZodType } from "zod";
 import { isRecord, setOwn } from "../base/json.js";
+import { checkOptions } from "../base/options.js";
 import type { Descriptor, Kind, KindTypes } from "../schema/kind.js";
 import { formatPath } from "../schema/problem.js";
 import { validateObject } from "../schema/validate.js";
@@ -34,8 +35,8 @@ export interface ResourceStatics<T extends KindTypes> extends Kind<T> {
 
   /** The kind's schema as zod, built on first use. */
   readonly schema: ZodType<T["object"], T["input"]>;
-  /** Whether a value has this kind's apiVersion and kind. */
-  is(value: unknown): value is T["object"];
+  /** Whether a value has this kind's apiVersion and kind. It also narrows in `find` and `filter`. */
+  readonly is: <Value>(value: Value) => value is Value & T["object"];
   /** Empty if the server would accept the value and prune nothing. With `old`, it is judged as an update. */
   validate(value: unknown, options?: { readonly old?: unknown }): ValidationProblem[];
   /** The same kind, narrowed so that less is watched. It goes wherever the class does. */
@@ -73,6 +74,7 @@ export interface ResourceStatics<T extends KindTypes> extends Kind<T> {
   readonly onConvert: ConvertFactory<T>;
 }
 
+/** What a generated class can do if its kind has a status. */
 export interface StatusStatics<Builder> {
   /** An empty builder, to describe changes to the status. */
   status(): Builder;
@@ -114,8 +116,11 @@ function defineClass(descriptor: Descriptor, Builder: (new () => unknown) | unde
         message,
       }));
 
-    static readonly where = (narrower: Scope): Kind =>
-      defineClass(descriptor, Builder, narrow(scope, narrower));
+    static readonly where = (narrower: Scope): Kind => {
+      checkOptions(`${kind}.where`, narrower, { labels: true, namespaces: true });
+      return defineClass(descriptor, Builder, narrow(scope, narrower));
+    };
+
     static readonly status = Builder && ((): unknown => new Builder());
     static readonly index = (options: IndexOptions<unknown>): Index => defineIndex(Base, options);
     static readonly onCreate = factory("onCreate");

@@ -1,15 +1,15 @@
 import { milliseconds } from "../base/duration.js";
-import { describeHandler, type Definition } from "../handlers/definition.js";
-import type { Index } from "../handlers/indices.js";
+import { isList } from "../base/json.js";
+import { checkOptions } from "../base/options.js";
+import { describeHandler, isHandler, type Definition } from "../handlers/definition.js";
+import { isIndex, type Index } from "../handlers/indices.js";
 import { checkNamespaces } from "../handlers/namespaces.js";
-import type { Handler } from "../handlers/options.js";
-import { isKind } from "../handlers/scope.js";
 import { isWebhook, resourceName } from "../handlers/webhooks/define.js";
 import { defineWebhooks, type WebhooksDefinition } from "../webhooks/definition.js";
 import { webhookPermissions } from "../webhooks/manifests.js";
 import { defineCoordination, type CoordinationSettings } from "./coordination/options.js";
 import { defineMonitoring, type MonitoringSettings } from "./monitoring/options.js";
-import type { OperatorOptions } from "./options.js";
+import { optionNames, type OperatorOptions } from "./options.js";
 import { checkPermissions, type Permission } from "./permissions/permission.js";
 import { installationOf } from "./permissions/rbac.js";
 
@@ -35,6 +35,7 @@ const dnsName = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)
 const longestName = 100;
 
 export function defineOperator(options: OperatorOptions): OperatorDefinition {
+  checkOptions("Operator", options, optionNames);
   const { name, indices = [], namespaces, concurrency = 16 } = options;
   if (typeof name !== "string" || !dnsName.test(name) || name.length > longestName) {
     throw new TypeError(
@@ -44,11 +45,8 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
   if (!Number.isInteger(concurrency) || concurrency < 1)
     throw new TypeError("concurrency must be 1 or more.");
   if (namespaces) checkNamespaces(namespaces, "namespaces");
-  const stray = options.handlers.findIndex(
-    (handler) => !isKind((handler as Partial<Handler> | undefined)?.kind),
-  );
-  if (stray >= 0)
-    throw new TypeError(`handlers[${stray}] is not a handler. Make one with Kind.onCreate or the like.`);
+  checkList("handlers", options.handlers, isHandler, "a handler. Make one with Kind.onCreate or the like");
+  checkList("indices", indices, isIndex, "an index. Make one with Kind.index");
 
   const handlers = options.handlers.filter((handler) => !isWebhook(handler)) as Definition[];
   checkIds(handlers);
@@ -71,6 +69,12 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
     ],
     kubeConfig: options.kubeConfig,
   };
+}
+
+function checkList(what: string, list: unknown, fits: (item: unknown) => boolean, expected: string): void {
+  if (!isList(list)) throw new TypeError(`${what} must be a list.`);
+  const stray = list.findIndex((item) => !fits(item));
+  if (stray >= 0) throw new TypeError(`${what}[${stray}] is not ${expected}.`);
 }
 
 function checkIds(handlers: readonly Definition[]): void {

@@ -1,5 +1,6 @@
 import type { Duration } from "../base/duration.js";
 import type { Logger } from "../base/logger.js";
+import type { OptionNames } from "../base/options.js";
 import type { Client } from "../client/client.js";
 import type { ClientOptions } from "../client/options.js";
 import type { Index } from "../handlers/indices.js";
@@ -9,11 +10,13 @@ import type { CoordinationMode, CoordinationOptions } from "./coordination/optio
 import type { MonitoringOptions } from "./monitoring/options.js";
 import type { Permission } from "./permissions/permission.js";
 
+/** What `onStartup` and `onShutdown` are called with. */
 export interface HookContext {
   readonly client: Client;
   readonly log: Logger;
 }
 
+/** The options of `new Operator`. */
 export interface OperatorOptions extends Pick<ClientOptions, "kubeConfig"> {
   /**
    * A DNS name such as `signer.example.com`. It prefixes the finalizer and the state annotation, so an
@@ -23,25 +26,45 @@ export interface OperatorOptions extends Pick<ClientOptions, "kubeConfig"> {
   /** The handlers of one object run in this order, one at a time. */
   readonly handlers: readonly Handler[];
   /** The indices that handlers pass to `lookup`. Default: none. */
-  readonly indices?: readonly Index[];
+  readonly indices?: readonly Index[] | undefined;
   /** Names, or globs such as `team-*` and `!kube-*`, which are followed live. Default: the whole cluster. */
-  readonly namespaces?: readonly string[];
+  readonly namespaces?: readonly string[] | undefined;
   /** What calls to `client` need, for `crdkit manifests` and the check at start. Default: nothing. */
-  readonly permissions?: readonly Permission[];
+  readonly permissions?: readonly Permission[] | undefined;
   /** How many objects are handled at once. Default: 16. */
-  readonly concurrency?: number;
+  readonly concurrency?: number | undefined;
   /** How several replicas divide the work, through Leases. Default: `"none"`, for a single process. */
-  readonly coordination?: CoordinationMode | CoordinationOptions;
+  readonly coordination?: CoordinationMode | CoordinationOptions | undefined;
   /** Health checks and metrics over HTTP. Default: no port is opened, unless CRDKIT_MONITORING_PORT is set. */
-  readonly monitoring?: MonitoringOptions;
+  readonly monitoring?: MonitoringOptions | undefined;
   /** How webhook handlers are served. Default: on port 9443, with self-managed certificates. */
-  readonly webhooks?: WebhookOptions;
+  readonly webhooks?: WebhookOptions | undefined;
   /** Default: stderr, readable on a terminal and JSON otherwise, at `CRDKIT_LOG_LEVEL` or `info`. */
-  readonly logger?: Logger;
-  /** Runs on every replica, before anything is watched. If it throws, so does `start`. */
-  readonly onStartup?: (context: HookContext) => unknown;
-  /** Runs after the last handler has ended, if `onStartup` succeeded. With `coordination`, it may write only if `active`. */
-  readonly onShutdown?: (context: HookContext) => unknown;
+  readonly logger?: Logger | undefined;
+  /** Runs on every replica, before anything is watched. If it throws, so does `start`. Default: none. */
+  readonly onStartup?: ((context: HookContext) => unknown) | undefined;
+  /**
+   * Runs after the last handler has ended, if `onStartup` succeeded. With `coordination`, it may write only if
+   * the operator is `active`. Default: none.
+   */
+  readonly onShutdown?: ((context: HookContext) => unknown) | undefined;
   /** How long `stop` waits for running handlers after aborting their signals. Default: 20s. */
-  readonly shutdownTimeout?: Duration;
+  readonly shutdownTimeout?: Duration | undefined;
 }
+
+export const optionNames: OptionNames<OperatorOptions> = {
+  name: true,
+  handlers: true,
+  indices: true,
+  namespaces: true,
+  permissions: true,
+  concurrency: true,
+  coordination: true,
+  monitoring: true,
+  webhooks: true,
+  kubeConfig: true,
+  logger: true,
+  onStartup: true,
+  onShutdown: true,
+  shutdownTimeout: true,
+};

@@ -1,3 +1,4 @@
+/** Names an object that this one depends on, and is deleted with. */
 export interface OwnerReference {
   readonly apiVersion: string;
   readonly kind: string;
@@ -7,6 +8,7 @@ export interface OwnerReference {
   readonly blockOwnerDeletion?: boolean;
 }
 
+/** An object's `metadata`. What the server fills in is optional here; see `Stored`. */
 export interface ObjectMeta {
   readonly name?: string;
   readonly generateName?: string;
@@ -24,6 +26,7 @@ export interface ObjectMeta {
   readonly managedFields?: readonly Readonly<Record<string, unknown>>[];
 }
 
+/** An object of any kind, as plain wire JSON. */
 export interface KubernetesObject {
   readonly apiVersion: string;
   readonly kind: string;
@@ -32,7 +35,12 @@ export interface KubernetesObject {
 
 /** An object that came from the API server, so it has an identity. */
 export type Stored<T = KubernetesObject> = T & {
-  readonly metadata: { readonly name: string; readonly uid: string; readonly resourceVersion: string };
+  readonly metadata: {
+    readonly name: string;
+    readonly uid: string;
+    readonly resourceVersion: string;
+    readonly creationTimestamp: string;
+  };
 };
 
 /** Names one object. An object's `metadata` is a valid reference to it. */

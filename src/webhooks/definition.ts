@@ -1,4 +1,5 @@
 import { milliseconds } from "../base/duration.js";
+import { checkOptions } from "../base/options.js";
 import type { ClientOptions } from "../client/options.js";
 import { describeHandler } from "../handlers/definition.js";
 import { resourceName, type Admission, type Conversion, type Webhook } from "../handlers/webhooks/define.js";
@@ -25,6 +26,13 @@ export function defineWebhooks(
   handlers: readonly Webhook[],
   options: WebhookOptions = {},
 ): WebhooksDefinition | undefined {
+  checkOptions("webhooks", options, {
+    port: true,
+    host: true,
+    certificate: true,
+    certificateLifetime: true,
+    loopback: true,
+  });
   if (handlers.length === 0) return undefined;
   const { port = 9443, host, certificate } = options;
   const registrar = process.env[loopbackVariable];

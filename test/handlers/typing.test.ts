@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from "vitest";
 import { compileSnippets } from "../support/compile.js";
 
 const prelude = `
-import { Operator, type Context } from "crdkit";
+import { Operator, type Context, type Stored } from "crdkit";
 import { CertificateRequest as CR } from "../generated/cert-manager.io/v1/CertificateRequest.js";
 import { Deployment } from "../generated/k8s/apps/v1/Deployment.js";
 import { ConfigMap } from "../generated/k8s/core/v1/ConfigMap.js";
@@ -23,6 +23,11 @@ const accepted = {
       typeOf(object.spec.request).is<string>();
       typeOf(object.metadata.name + object.metadata.uid).is<string>();
     });`,
+  "a stored object has its time of creation": `
+    CR.onDelete({ id: "x" }, ({ object }) => typeOf(object.metadata.creationTimestamp).is<string>());`,
+  "is narrows a list of stored objects, and an unknown value": `
+    const first = (all: readonly Stored[]) => all.find(ConfigMap.is)?.data?.key;
+    const only = (value: unknown) => ConfigMap.is(value) && value.data?.key;`,
   "old has the type of the field": `
     Deployment.onUpdate({ id: "x", field: "spec.replicas" }, ({ old }) => typeOf(old).is<number | undefined>());
     Deployment.onUpdate({ id: "x", field: "metadata.labels.app.kubernetes.io/name" }, ({ old }) => typeOf(old).is<string | undefined>());

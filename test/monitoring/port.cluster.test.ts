@@ -51,7 +51,7 @@ describeCluster("the monitoring port", () => {
   });
 
   it.each([
-    [8080, "monitoring takes options"],
+    [8080, "monitoring takes an object of options"],
     [{ port: 70_000 }, "monitoring.port: 70000 is not a port"],
     [{ readiness: { "two\nlines": () => true } }, "monitoring.readiness"],
     [{ liveness: { loop: true } }, "must be a function"],

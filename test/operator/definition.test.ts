@@ -1,4 +1,4 @@
-import { Operator } from "crdkit";
+import { Client, Operator } from "crdkit";
 import { expect, test } from "vitest";
 import { testKind } from "../support/kinds.js";
 
@@ -35,6 +35,40 @@ test.each([
     () => Widget.external({ id: "x", observe: noop }, { create: noop, update: noop }),
     "go together",
   ],
+  [
+    "a field that never counts",
+    () => Widget.onUpdate({ id: "x", field: "metadata.generation" }, noop),
+    "metadata.generation never counts",
+  ],
+  [
+    "a misspelt option",
+    () => Widget.reconcile({ id: "x", own: [] }, noop),
+    'Widget.reconcile has no option "own"',
+  ],
+  ["another type's option", () => Widget.onCreate({ id: "x", every: "1m" }, noop), 'has no option "every"'],
+  [
+    "a filter that webhooks lack",
+    () => Widget.onValidate({ id: "x", when: noop }, noop),
+    'has no option "when"',
+  ],
+  ["no options", () => Widget.reconcile(noop), "Widget.reconcile takes an object of options: after, "],
+  ["a misspelt scope", () => Widget.where({ namespace: "a" }), "Its options are labels, namespaces."],
+  [
+    "a misspelt kubeconfig",
+    () => new Client({ kubeconfig: "a" } as object),
+    'Client has no option "kubeconfig"',
+  ],
+  ["a misspelt operator option", operator([], { namespace: "a" }), 'Operator has no option "namespace"'],
+  [
+    "a misspelt permission",
+    operator([], { permissions: [{ kind: Widget, verbs: ["get"], name: "a" }] }),
+    'permissions[0] has no option "name"',
+  ],
+  ["one kind for a list", () => Widget.reconcile({ id: "x", owns: Namesake }, noop), "must be lists"],
+  ["one namespace for a list", operator([], { namespaces: "a" }), "namespaces must be a list"],
+  ["an id in after", () => Widget.reconcile({ id: "x", after: ["create"] }, noop), "not of their ids"],
+  ["an index as a handler", operator([Widget.index({ id: "x", key: noop })]), "handlers[0] is not a handler"],
+  ["a handler as an index", operator([], { indices: [create] }), "indices[0] is not an index"],
   ["a bad name", operator([], { name: "My Operator" }), "is not a lower-case DNS name"],
   ["no namespaces", operator([], { namespaces: [] }), "Leave it out to watch all namespaces"],
   ["a bad namespace", operator([], { namespaces: ["../x"] }), '"../x" is not a namespace'],
@@ -59,6 +93,11 @@ test.each([
   ],
 ])("%s is refused where it is written", (_, mistake, message) => {
   expect(mistake).toThrow(message);
+});
+
+test("an option that is undefined has its default", () => {
+  const handler = Widget.external({ id: "x", every: undefined, observe: noop }, { create: noop });
+  expect(handler.every).toBe(300_000);
 });
 
 test("an id may repeat across handler types, and across kinds of the same name", () => {

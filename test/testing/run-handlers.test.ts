@@ -63,6 +63,27 @@ test("a client call fails plainly unless it is supplied", async () => {
   });
 });
 
+test("an object has a time of creation, which a second run keeps", async () => {
+  const handlers = [Widget.reconcile({ into: "a" }, ({ object }) => object.metadata.creationTimestamp)];
+  const { object, status } = await runHandlers(handlers, widget);
+  expect(Date.parse(status.a)).toBeLessThanOrEqual(Date.now());
+  expect((await runHandlers(handlers, object)).status).toEqual(status);
+});
+
+test("a cluster-scoped object must name the namespace of what it reads or triggers", async () => {
+  const Fleet = testKind("offline.test.example.com", { kind: "Fleet", namespaced: false });
+  const handlers = [
+    Fleet.onCreate({ id: "get", reads: [Secret] }, ({ get }) => void get(Secret, { name: "a" })),
+    Fleet.onCreate({ id: "trigger" }, ({ trigger }) => trigger(Widget, { name: "a" })),
+    Widget.reconcile({ id: "x" }, () => {}),
+  ];
+  const { failures } = await runHandlers(handlers, new Fleet({ spec: {} }));
+  expect(failures.map(({ error }) => error.message)).toEqual([
+    "cannot get a Secret: the ref needs a namespace",
+    'cannot trigger Widget "a": the ref needs a namespace',
+  ]);
+});
+
 test("an object that the server would refuse is refused", async () => {
   const run = runHandlers([Widget.onCreate({ id: "x" }, () => {})], new Widget({ spec: { size: "large" } }));
   await expect(run).rejects.toThrow("spec.size");

@@ -1,5 +1,6 @@
 import type { AnyReads, Definition } from "../../handlers/definition.js";
 import type { Reader } from "../../cache/reader.js";
+import { PermanentError } from "../../handlers/errors.js";
 import type { Index } from "../../handlers/indices.js";
 import type { Kind } from "../../schema/kind.js";
 import type { Ref } from "../../schema/object.js";
@@ -24,6 +25,11 @@ export function trackedReads(
     get: (kind: Kind, ref: Ref) =>
       sources
         .readable(handler, kind)
-        .read({ name: ref.name, namespace: ref.namespace ?? namespace }, reader()),
+        .read({ name: ref.name, namespace: ref.namespace ?? namespace ?? noNamespace(kind) }, reader()),
   } as AnyReads;
+}
+
+/** A cluster-scoped object has no namespace to lend, and the read would miss for ever. */
+function noNamespace({ kind, namespaced }: Kind): undefined {
+  if (namespaced) throw new PermanentError(`cannot get a ${kind}: the ref needs a namespace`);
 }

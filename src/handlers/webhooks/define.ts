@@ -1,4 +1,5 @@
 import { milliseconds } from "../../base/duration.js";
+import { checkOptions } from "../../base/options.js";
 import type { Kind } from "../../schema/kind.js";
 import { labelSelector, type LabelFilter } from "../../schema/labels.js";
 import { describeHandler } from "../definition.js";
@@ -52,6 +53,14 @@ export function defineAdmission(
   options: AdmissionOptions,
   run: Admission["run"],
 ): Admission {
+  checkOptions(`${kind.kind}.${type}`, options, {
+    id: true,
+    operations: true,
+    labels: true,
+    failurePolicy: true,
+    timeout: true,
+    bookkeeping: true,
+  });
   const { id, operations = ["CREATE", "UPDATE"], failurePolicy = "Fail", bookkeeping = false } = options;
   const what = describeHandler({ kind, type, id });
   const timeoutSeconds = milliseconds(options.timeout ?? "10s", `${what}: timeout`) / 1000;
@@ -78,9 +87,11 @@ export function defineAdmission(
 
 export function defineConversion(
   kind: Kind,
-  { to }: { readonly to: Kind },
+  options: { readonly to: Kind },
   run: Conversion["run"],
 ): Conversion {
+  checkOptions(`${kind.kind}.onConvert`, options, { to: true });
+  const { to } = options;
   const isSibling =
     isKind(to) && resourceName(to) === resourceName(kind) && to.apiVersion !== kind.apiVersion;
   demand(`${kind.kind}.onConvert`, run, [

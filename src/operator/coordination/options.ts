@@ -1,5 +1,6 @@
 import { milliseconds, type Duration } from "../../base/duration.js";
 import { isRecord } from "../../base/json.js";
+import { checkOptions } from "../../base/options.js";
 
 /**
  * - `none`: this process handles every object. Run only one.
@@ -8,18 +9,19 @@ import { isRecord } from "../../base/json.js";
  */
 export type CoordinationMode = "none" | "leader" | "sharded";
 
+/** A mode of coordination, with the settings of its Leases. */
 export interface CoordinationOptions {
   readonly mode: CoordinationMode;
   /** Where the Leases are kept. Default: the namespace of the pod, or of the current context. */
-  readonly namespace?: string;
+  readonly namespace?: string | undefined;
   /** Names this replica in its Lease. A random suffix is always added. Default: the host name, which is a pod's name. */
-  readonly identity?: string;
+  readonly identity?: string | undefined;
   /** How long the others wait for a silent replica before they take over, in whole seconds. Default: 15s. */
-  readonly leaseDuration?: Duration;
+  readonly leaseDuration?: Duration | undefined;
   /** How long a replica goes on working without a renewal. Default: two thirds of `leaseDuration`, so 10s. */
-  readonly renewDeadline?: Duration;
+  readonly renewDeadline?: Duration | undefined;
   /** The time between renewals. Default: a fifth of `renewDeadline`, so 2s. */
-  readonly retryPeriod?: Duration;
+  readonly retryPeriod?: Duration | undefined;
 }
 
 /** Checked, with defaults filled in and durations in milliseconds. */
@@ -46,6 +48,14 @@ export function defineCoordination(
   given: CoordinationMode | CoordinationOptions = "none",
 ): CoordinationSettings {
   const options = (isRecord(given) ? given : { mode: given }) as CoordinationOptions;
+  checkOptions("coordination", options, {
+    mode: true,
+    namespace: true,
+    identity: true,
+    leaseDuration: true,
+    renewDeadline: true,
+    retryPeriod: true,
+  });
   const { mode, namespace, identity } = options;
   if (!Object.hasOwn(leaseVerbs, mode)) {
     throw new TypeError(

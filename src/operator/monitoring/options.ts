@@ -1,4 +1,5 @@
 import { milliseconds, type Duration } from "../../base/duration.js";
+import { checkOptions } from "../../base/options.js";
 
 /** A check of the user's own. It fails by throwing, by returning false, or by outlasting `probeTimeout`. */
 export type Probe = (context: { readonly signal: AbortSignal }) => unknown;
@@ -9,19 +10,20 @@ export interface MetricsSource {
   metrics(): Promise<string>;
 }
 
+/** An operator's health checks and metrics. */
 export interface MonitoringOptions {
   /** Serves `/healthz`, `/readyz`, `/livez` and `/metrics`. CRDKIT_MONITORING_PORT overrides it. Default: none is opened. */
-  readonly port?: number;
+  readonly port?: number | undefined;
   /** The address to listen on. CRDKIT_MONITORING_HOST overrides it. Default: all interfaces. */
-  readonly host?: string;
+  readonly host?: string | undefined;
   /** Checks by name, whose failure means that this replica cannot do its work now. Default: none. */
-  readonly readiness?: Readonly<Record<string, Probe>>;
+  readonly readiness?: Readonly<Record<string, Probe>> | undefined;
   /** Checks by name, whose failure means that the process should be restarted. Default: none. */
-  readonly liveness?: Readonly<Record<string, Probe>>;
+  readonly liveness?: Readonly<Record<string, Probe>> | undefined;
   /** How long a check may take. Default: 900ms, since the kubelet waits for 1s. */
-  readonly probeTimeout?: Duration;
+  readonly probeTimeout?: Duration | undefined;
   /** Your own metrics, served after crdkit's. Default: prom-client's global registry. */
-  readonly registry?: MetricsSource;
+  readonly registry?: MetricsSource | undefined;
 }
 
 /** Checked, with defaults filled in. The environment is not read until the operator starts. */
@@ -40,7 +42,14 @@ export interface Address {
 }
 
 export function defineMonitoring(options: MonitoringOptions = {}): MonitoringSettings {
-  if (typeof options !== "object") throw new TypeError("monitoring takes options, such as { port: 8080 }.");
+  checkOptions("monitoring", options, {
+    port: true,
+    host: true,
+    readiness: true,
+    liveness: true,
+    probeTimeout: true,
+    registry: true,
+  });
   const { port, host, readiness = {}, liveness = {}, registry } = options;
   if (port !== undefined) checkPort(port, "monitoring.port");
   for (const [list, probes] of Object.entries({ readiness, liveness })) {

@@ -1,3 +1,4 @@
+import { checkOptions, type OptionNames } from "../../base/options.js";
 import { checkNamespaces } from "../../handlers/namespaces.js";
 import { isKind } from "../../handlers/scope.js";
 import type { Kind } from "../../schema/kind.js";
@@ -19,6 +20,7 @@ interface Grant {
 }
 
 interface OfKind {
+  /** A generated class. */
   readonly kind: Kind;
 }
 
@@ -35,9 +37,21 @@ interface OfResource {
 /** A right that the handlers do not show, because only calls to `client` need it. */
 export type Permission = Grant & (OfKind | OfResource);
 
+const fieldNames: OptionNames<Grant & OfKind & OfResource> = {
+  kind: true,
+  apiGroup: true,
+  resource: true,
+  namespaced: true,
+  verbs: true,
+  subresource: true,
+  names: true,
+  namespaces: true,
+};
+
 export function checkPermissions(permissions: readonly Permission[]): readonly Permission[] {
   for (const [index, permission] of permissions.entries()) {
     const what = `permissions[${index}]`;
+    checkOptions(what, permission, fieldNames);
     const { verbs, names, namespaces } = permission;
     const hasTarget =
       "kind" in permission

@@ -1,5 +1,6 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { checkOptions } from "../../base/options.js";
 import { Client } from "../../client/client.js";
 import type { Operator } from "../../operator/operator.js";
 import type { Ref } from "../../schema/object.js";
@@ -10,6 +11,7 @@ import { installCrds, type CrdSource } from "./crds.js";
 import { kubeConfigForOperator } from "./operator-account.js";
 import { Servers } from "./servers.js";
 
+/** The options of `startControlPlane`. */
 export interface ControlPlaneOptions {
   /** CRDs to install before it is handed over. Default: none. */
   readonly crds?: CrdSource | readonly CrdSource[] | undefined;
@@ -55,6 +57,7 @@ export interface ControlPlane {
  * @throws ControlPlaneUnavailableError if they cannot be had.
  */
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
+  checkOptions("startControlPlane", options, { crds: true, version: true, garbageCollection: true });
   const binaries = await findBinaries(options);
   const directory = await tetheredDirectory(join(tmpdir(), "crdkit-control-plane-"));
   const servers = new Servers(binaries, directory.path);

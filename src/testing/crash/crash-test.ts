@@ -1,3 +1,4 @@
+import { checkOptions } from "../../base/options.js";
 import { toError } from "../../base/to-error.js";
 import { Client } from "../../client/client.js";
 import type { Stored } from "../../schema/object.js";
@@ -13,6 +14,16 @@ type StepCrash = CrashPoint & { readonly step: string };
  * operator that is restarted then must write nothing. Rejects with the first crash for which that fails.
  */
 export async function crashTest(options: CrashTestOptions): Promise<CrashTestResult> {
+  checkOptions("crashTest", options, {
+    kubeConfig: true,
+    operator: true,
+    steps: true,
+    outside: true,
+    ignore: true,
+    writesOnRestart: true,
+    timeout: true,
+    logger: true,
+  });
   if (!options.kubeConfig) throw new TypeError("crashTest needs the kubeconfig of a test cluster.");
   const client = new Client({ kubeConfig: options.kubeConfig });
   try {

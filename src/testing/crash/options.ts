@@ -12,6 +12,7 @@ export interface CrashTestRun {
   readonly client: Client;
 }
 
+/** The scenario that `crashTest` plays, and how it compares the outcomes. */
 export interface CrashTestOptions {
   /** An administrator's kubeconfig for a test cluster that has the CRDs. The runs' namespaces stay in it. */
   readonly kubeConfig: KubeConfigSource;
@@ -34,6 +35,7 @@ export interface CrashTestOptions {
   readonly logger?: Logger;
 }
 
+/** What a crash test that passed has tried. */
 export interface CrashTestResult {
   /** The crashes that were survived, such as `after write 2 of step "create" (patch widgets/status one)`. */
   readonly crashes: readonly string[];

@@ -21,6 +21,7 @@ export class MemoryCluster implements Cluster {
   readonly objects = new Map<string, Stored>();
   readonly events: Required<EventInput>[] = [];
   private readonly listeners = new Set<Listener>();
+  private readonly startedAt = new Date().toISOString().replace(/\.\d+/, "");
   private revision = 0;
 
   constructor(readonly client: Client) {}
@@ -38,7 +39,8 @@ export class MemoryCluster implements Cluster {
   /** Adds or replaces an object, filling in the identity that the server would. */
   put(object: KubernetesObject): Stored {
     const key = keyOf(object);
-    const identity = { uid: this.objects.get(key)?.metadata.uid ?? randomUUID(), generation: 1 };
+    const { uid = randomUUID(), creationTimestamp = this.startedAt } = this.objects.get(key)?.metadata ?? {};
+    const identity = { uid, creationTimestamp, generation: 1 };
     const metadata = { ...identity, ...object.metadata, resourceVersion: String(++this.revision) };
     const stored = { ...object, metadata } as Stored;
     const type = this.objects.has(key) ? "MODIFIED" : "ADDED";

@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { pino } from "pino";
 import type { Logger } from "../../base/logger.js";
+import { checkOptions } from "../../base/options.js";
 import { settlesWithin } from "../../base/timers.js";
 import type { Client } from "../../client/client.js";
 import { Engine } from "../../engine/engine.js";
@@ -18,6 +19,7 @@ import { validateObject } from "../../schema/validate.js";
 import { toWire } from "../../schema/wire.js";
 import { MemoryCluster } from "./memory-cluster.js";
 
+/** What the handlers find around their object. */
 export interface RunHandlersOptions {
   /** What `get`, `children` and `lookup` can find. Their own handlers do not run. Default: nothing. */
   readonly others?: readonly KubernetesObject[];
@@ -29,6 +31,7 @@ export interface RunHandlersOptions {
   readonly logger?: Logger;
 }
 
+/** One failed run of a handler. */
 export interface HandlerFailure {
   /** The handler's id. */
   readonly handler: string;
@@ -37,6 +40,7 @@ export interface HandlerFailure {
   readonly final: boolean;
 }
 
+/** How things stand once no handler is due. */
 export interface RunHandlersResult<Resource> {
   /** With its status, finalizer and stored state. Change it and run it again to test an update or a deletion. */
   readonly object: Stored<Resource>;
@@ -50,13 +54,15 @@ export interface RunHandlersResult<Resource> {
 
 /**
  * Runs handlers on one object with no cluster, through the real planner and validator, until none is due.
- * It does not wait for retries or timers. An object that has a uid counts as having been there already.
+ * It does not wait for retries or timers, and calls no webhooks. An object that has a uid counts as having
+ * been there already.
  */
 export async function runHandlers<Resource extends KubernetesObject>(
   handlers: Operator | readonly Handler[],
   object: Resource,
   options: RunHandlersOptions = {},
 ): Promise<RunHandlersResult<Resource>> {
+  checkOptions("runHandlers", options, { others: true, indices: true, client: true, logger: true });
   const definition =
     "~definition" in handlers
       ? handlers["~definition"]

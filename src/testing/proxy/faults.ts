@@ -32,6 +32,7 @@ export interface FaultRule {
   readonly drop?: "request" | "reply";
 }
 
+/** A rule that has been injected. */
 export interface Fault {
   /** The requests that it has caught so far. */
   readonly hits: readonly ProxiedRequest[];
