@@ -69,6 +69,7 @@ function withDefaults(
   const { into, field, every } = options;
   const fields = field === undefined ? [] : [field].flat();
   const target = into === undefined ? undefined : statusField(schema, into);
+  const doneField = type === "onCreate" && !options.done && showsSuccess(into, target) ? into : undefined;
   return {
     key: `${type}/${options.id}`,
     formerKeys: (options.formerIds ?? []).map((id) => `${type}/${id}`),
@@ -78,7 +79,8 @@ function withDefaults(
     labels: options.labels,
     annotations: options.annotations,
     when: options.when,
-    done: type === "onCreate" ? (options.done ?? doneOnceSet(into, target)) : undefined,
+    done: doneField === undefined ? options.done : (object) => isSet(object, doneField),
+    doneField,
     after: (options.after ?? []) as readonly Definition[],
     owns: options.owns ?? [],
     reads: options.reads ?? [],
@@ -114,9 +116,12 @@ function statusField(root: Schema, name: string): Schema {
 }
 
 /** Conditions are shared, and a default is there before any handler ran, so neither shows that it did. */
-function doneOnceSet(into: string | undefined, target: Schema | undefined): Definition["done"] {
-  if (into === undefined || /conditions$/i.test(into) || target?.default !== undefined) return undefined;
-  return (object: Stored) => (valueAt(object, ["status", into]) ?? undefined) !== undefined;
+function showsSuccess(into: string | undefined, target: Schema | undefined): boolean {
+  return into !== undefined && !/conditions$/i.test(into) && target?.default === undefined;
+}
+
+function isSet(object: Stored, field: string): boolean {
+  return (valueAt(object, ["status", field]) ?? undefined) !== undefined;
 }
 
 function backoffRange(backoff: CommonOptions["backoff"] = {}): BackoffRange {

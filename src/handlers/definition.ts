@@ -36,6 +36,8 @@ export interface Definition extends Handler {
   readonly annotations: LabelFilter | undefined;
   readonly when: ((context: AnyReads & { readonly object: Stored }) => unknown) | undefined;
   readonly done: ((object: Stored) => unknown) | undefined;
+  /** The status field whose presence `done` tests, if `done` is the default. */
+  readonly doneField: string | undefined;
   readonly after: readonly Definition[];
   readonly owns: readonly Kind[];
   readonly reads: readonly Kind[];

@@ -51,6 +51,27 @@ test("its object can be changed and run again, through an update and a deletion"
   });
 });
 
+test.each([
+  ["onError", { onError: () => ({ a: "not yet" }) }, () => Promise.reject(new Error("later"))],
+  ["a run that asks for another", {}, ({ requeueAfter }) => (requeueAfter("1h"), "not yet")],
+])(
+  "an into field that %s has set does not count as done, even after a restart",
+  async (_, options, first) => {
+    const handlers = (fn: unknown) => {
+      const create = Widget.onCreate({ into: "a", ...options }, fn);
+      return [create, Widget.onCreate({ into: "b", after: [create] }, () => "next")];
+    };
+    const { object, status } = await runHandlers(handlers(first), widget);
+    expect(status).toEqual({ a: "not yet" });
+    const restarted = await runHandlers(
+      handlers(() => "made"),
+      object,
+    );
+    expect(restarted.status).toEqual({ a: "made", b: "next" });
+    expect(restarted.object.metadata.annotations ?? {}).toEqual({});
+  },
+);
+
 test("a client call fails plainly unless it is supplied", async () => {
   const handlers = [
     Widget.onCreate({ into: "count" }, async ({ client }) => (await client.list(Secret)).length),

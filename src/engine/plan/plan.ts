@@ -1,4 +1,4 @@
-import { converges, runsOnce, storesProgress, type Definition } from "../../handlers/definition.js";
+import { converges, keepsBooks, runsOnce, type Definition } from "../../handlers/definition.js";
 import { isTerminating, type Situation } from "./situation.js";
 import type { HandlerRecord } from "./state.js";
 
@@ -40,7 +40,7 @@ function judge(
   const deletes = handler.type === "onDelete";
   if (handler.type === "onEvent" || deletes !== isTerminating(situation.object))
     return { standing: "inactive" };
-  if (situation.state.problem === "newer" && needsState(handler)) return { standing: "blocked" };
+  if (situation.state.problem === "newer" && keepsBooks(handler)) return { standing: "blocked" };
 
   const record = situation.state.records[handler.key] ?? {};
   const { progress, running } = situation.memory(handler);
@@ -61,14 +61,10 @@ function judge(
   return judgeTiming(situation, handler, record);
 }
 
-function needsState(handler: Definition): boolean {
-  return storesProgress(handler) || handler.type === "external";
-}
-
-function isNeedless(situation: Situation, handler: Definition, { seen }: HandlerRecord): boolean {
+function isNeedless(situation: Situation, handler: Definition, { done, seen }: HandlerRecord): boolean {
   switch (handler.type) {
     case "onCreate":
-      return situation.isDone(handler);
+      return done !== false && situation.isDone(handler);
     case "onUpdate":
       return seen === undefined || seen === situation.input(handler);
     case "onResume":

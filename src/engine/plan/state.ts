@@ -4,8 +4,8 @@ import type { Stored } from "../../schema/object.js";
 
 /** What is remembered on an object about one handler. */
 export interface HandlerRecord {
-  /** `onCreate`, `onDelete`: it has succeeded. */
-  readonly done?: true;
+  /** `onCreate`, `onDelete`: it has succeeded. False if it has set its `into` field without succeeding. */
+  readonly done?: boolean;
   /** `onDelete`: its filters have passed, so it runs whatever they say later. */
   readonly armed?: true;
   /** `onUpdate`: the digest of `field` when it last succeeded, or first saw the object. */

@@ -21,7 +21,9 @@ export async function settle(run: Run, ending: Ending): Promise<void> {
     return;
   }
   try {
-    succeed(run, toOperations(ending.value, handler.into));
+    const operations = toOperations(ending.value, handler.into);
+    if (run.isUnfinished) await keepUndone(run, operations);
+    succeed(run, operations);
   } catch (thrown) {
     await refuse(run, toError(thrown));
   }
@@ -74,10 +76,19 @@ async function fail(run: Run, error: Error): Promise<void> {
     lasts ? { ...worker.outbox.record(handler), failed: run.input } : undefined;
   try {
     const operations = await callOnError(run, error, final);
+    await keepUndone(run, operations);
     if (lasts || operations.length > 0) worker.outbox.add({ run, operations, success: false }, record);
   } catch (thrown) {
     run.log.error({ error: toError(thrown).message }, "onError failed");
   }
+}
+
+/** A result that is no success must not pass for one by setting the `into` field, so that is noted first. */
+async function keepUndone({ worker, handler }: Run, operations: readonly Operation[]): Promise<void> {
+  if (!operations.some(({ field }) => field === handler.doneField)) return;
+  // What cannot be saved now stays in the outbox.
+  await worker.outbox.save(handler, { ...worker.outbox.record(handler), done: false }).catch(() => {});
+  await worker.outbox.idle();
 }
 
 async function callOnError(failed: Run, error: Error, final: boolean): Promise<readonly Operation[]> {
