@@ -1,5 +1,6 @@
 import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { longestName } from "../../src/operator/definition.js";
 import { dnsSubdomain } from "../../src/schema/metadata/names.js";
 import { InputError, reasonOf, type Notify } from "../input-error.js";
 import { defaultOut, generate } from "../output/generate.js";
@@ -27,8 +28,6 @@ export interface InitResult {
   /** The kind that it handles. */
   readonly kind: string;
 }
-
-const longestName = 100;
 
 /** `crdkit init`: writes a working project, generated code included. It overwrites nothing and installs nothing. */
 export async function init(dir: string, options: InitOptions = {}): Promise<InitResult> {

@@ -34,7 +34,7 @@ export interface TrackedReads<Owns = never, Reads = never> {
   readonly children: <K extends Kind>(
     kind: K & Declared<ObjectOf<K>, Owns, "owns">,
   ) => readonly Stored<ObjectOf<K>>[];
-  /** One object of a kind in `reads` or `owns`. The namespace defaults to this object's. */
+  /** One object of a kind in `reads` or `owns`. The namespace defaults to this object's, if it has one. */
   readonly get: <K extends Kind>(
     kind: K & Declared<ObjectOf<K>, Owns | Reads, "reads">,
     ref: Ref,
@@ -73,7 +73,7 @@ export interface Tools<Owns = never, Reads = never> extends TrackedReads<Owns, R
   readonly trigger: (kind: Kind, ref: Ref) => void;
   /**
    * Makes `child`, of a kind in `owns`, exist as described, with this object as its controller.
-   * Resolves to the live child, and sends nothing when neither side changed.
+   * Resolves to the live child, and sends nothing when neither side changed. Always await it.
    */
   readonly apply: <Child extends KubernetesObject>(
     child: Child & Declared<Child, Owns, "owns">,
@@ -101,6 +101,7 @@ export interface Change {
   readonly new: unknown;
 }
 
+/** What an `onUpdate` handler gets beside its context. */
 export interface UpdateDetails<Old> {
   /**
    * The field's value when this handler last saw it; for several fields, an object that holds just them.
@@ -111,11 +112,13 @@ export interface UpdateDetails<Old> {
   readonly diff: readonly Change[];
 }
 
+/** What an `onEvent` handler gets beside its context. */
 export interface EventDetails {
   /** Objects found by a list arrive as `"ADDED"`. */
   readonly type: "ADDED" | "MODIFIED" | "DELETED";
 }
 
+/** What `onError` gets beside its context. */
 export interface ErrorDetails {
   readonly error: Error;
   /** True if the handler will not be tried again until something changes. */

@@ -14,7 +14,7 @@ import type {
 import type { CheckedFields, Fields, ValueAt } from "./field-path.js";
 import type { CommonOptions, Handler, OptionsOfType } from "./options.js";
 
-type Awaitable<Value> = Value | Promise<Value>;
+export type Awaitable<Value> = Value | Promise<Value>;
 type FactoryType = keyof OptionsOfType<unknown>;
 
 type StatusField<T extends KindTypes> = keyof T["status"] & string;
@@ -52,15 +52,15 @@ interface TypedOptions<T extends KindTypes, Type, Into, F, Owns extends Kind, Re
   readonly into?: Into;
   /** The paths whose changes matter. Default: the labels, and all top-level fields but status and metadata. */
   readonly field?: CheckedFields<T["object"], F>;
-  /** The kinds of this object's children, for `apply` and `children`. */
+  /** The kinds of this object's children, for `apply` and `children`. Default: none. */
   readonly owns?: readonly Owns[];
-  /** Other kinds that it reads with `get`. */
+  /** Other kinds that it reads with `get`. Default: none. */
   readonly reads?: readonly Reads[];
-  /** Runs only while this holds. It must be quick, synchronous and free of side effects. */
+  /** Runs only while this holds. It must be quick, synchronous and free of side effects. Default: always. */
   readonly when?: (
     context: TrackedReads<ObjectOf<Owns>, ObjectOf<Reads>> & { readonly object: Subject<T, Type> },
   ) => boolean | undefined;
-  /** Called after each failure. It may return status fields or a builder, which never counts as success. */
+  /** Called after each failure. It may return status fields or a builder, which never counts as success. Default: none. */
   readonly onError?: Returning<T, undefined, ContextOf<T, Type, Owns, Reads> & ErrorDetails, E>;
 }
 
@@ -92,7 +92,7 @@ export interface ExternalActions<C, Observed, Status> {
   readonly update?: (context: C & { readonly observed: Observed }) => unknown;
   /** Called when the object is deleted. Without it the thing is left behind, and no finalizer is added. */
   readonly delete?: (context: C & { readonly observed: Observed }) => unknown;
-  /** The handler's result. */
+  /** Gives the handler's result, once the thing is up to date. Default: no result. */
   readonly status?: Status;
 }
 

@@ -2,6 +2,7 @@ import { isRecord } from "../base/json.js";
 import type { Kind } from "../schema/kind.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
 
+/** The options of `Kind.index`. */
 export interface IndexOptions<Resource> {
   /** Names the index in logs and errors. */
   readonly id: string;

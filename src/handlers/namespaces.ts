@@ -1,6 +1,6 @@
 import { isList } from "../base/json.js";
+import { dnsLabel } from "../schema/metadata/names.js";
 
-const namespaceName = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const namespaceGlob = /^!?[-a-z0-9*?]+$/;
 
 export function isGlob(pattern: string): boolean {
@@ -10,7 +10,7 @@ export function isGlob(pattern: string): boolean {
 export function checkNamespaces(patterns: readonly string[], what: string): void {
   if (!isList(patterns)) throw new TypeError(`${what} must be a list, such as ["default"].`);
   if (patterns.length === 0) throw new TypeError(`${what} is empty. Leave it out to watch all namespaces.`);
-  const wrong = patterns.find((pattern) => !(isGlob(pattern) ? namespaceGlob : namespaceName).test(pattern));
+  const wrong = patterns.find((pattern) => !(isGlob(pattern) ? namespaceGlob : dnsLabel).test(pattern));
   if (wrong !== undefined) {
     throw new TypeError(
       `${what}: ${JSON.stringify(wrong)} is not a namespace's name, or a glob such as "team-*".`,

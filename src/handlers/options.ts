@@ -31,13 +31,13 @@ export interface Handler {
 export interface CommonOptions {
   /** Names the handler in logs and stored state; unique per kind and handler type. Default: `into`. */
   readonly id?: string;
-  /** Ids that this handler had in earlier releases. It takes over their progress and their children. */
+  /** Ids that this handler had in earlier releases. It takes over their progress and their children. Default: none. */
   readonly formerIds?: readonly string[];
-  /** Runs only for objects with these labels: a value, one of several, `true` (present) or `false` (absent). */
+  /** Only objects with these labels: a value, one of several, `true` (present) or `false` (absent). Default: all. */
   readonly labels?: LabelFilter;
-  /** Like `labels`, for annotations. */
+  /** Like `labels`, for annotations. Default: all. */
   readonly annotations?: LabelFilter;
-  /** Runs only once these handlers have succeeded. */
+  /** Runs only once these handlers have succeeded. Default: none. */
   readonly after?: readonly Handler[];
   /** How often to try again after a failure. Default: without end. */
   readonly retries?: number;

@@ -5,6 +5,7 @@ import { describeHandler, isHandler, type Definition } from "../handlers/definit
 import { isIndex, type Index } from "../handlers/indices.js";
 import { checkNamespaces } from "../handlers/namespaces.js";
 import { isWebhook, resourceName } from "../handlers/webhooks/define.js";
+import { dnsSubdomain } from "../schema/metadata/names.js";
 import { defineWebhooks, type WebhooksDefinition } from "../webhooks/definition.js";
 import { webhookPermissions } from "../webhooks/manifests.js";
 import { defineCoordination, type CoordinationSettings } from "./coordination/options.js";
@@ -30,14 +31,13 @@ export interface OperatorDefinition {
   readonly kubeConfig: OperatorOptions["kubeConfig"];
 }
 
-const dnsName = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 /** Leaves room within the 128 bytes of a field manager's name. */
-const longestName = 100;
+export const longestName = 100;
 
 export function defineOperator(options: OperatorOptions): OperatorDefinition {
   checkOptions("Operator", options, optionNames);
   const { name, indices = [], namespaces, concurrency = 16 } = options;
-  if (typeof name !== "string" || !dnsName.test(name) || name.length > longestName) {
+  if (typeof name !== "string" || !dnsSubdomain.test(name) || name.length > longestName) {
     throw new TypeError(
       `name: ${JSON.stringify(name)} is not a lower-case DNS name of at most ${longestName} characters, such as "signer.example.com".`,
     );

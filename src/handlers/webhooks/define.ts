@@ -2,6 +2,7 @@ import { milliseconds } from "../../base/duration.js";
 import { checkOptions } from "../../base/options.js";
 import type { Kind } from "../../schema/kind.js";
 import { labelSelector, type LabelFilter } from "../../schema/labels.js";
+import { dnsLabel } from "../../schema/metadata/names.js";
 import { describeHandler } from "../definition.js";
 import type { Handler } from "../options.js";
 import { isKind, scopeOf } from "../scope.js";
@@ -44,8 +45,6 @@ export function groupOf(apiVersion: string): string {
 export function versionOf(apiVersion: string): string {
   return apiVersion.replace(/^.*\//, "");
 }
-
-const dnsLabel = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 export function defineAdmission(
   kind: Kind,

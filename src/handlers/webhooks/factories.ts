@@ -5,11 +5,11 @@ import type { Kind, KindTypes } from "../../schema/kind.js";
 import type { LabelFilter } from "../../schema/labels.js";
 import type { KubernetesObject, Stored } from "../../schema/object.js";
 import type { MergePatch, NoExtra } from "../../schema/status/result.js";
+import type { Awaitable } from "../factories.js";
 import type { ValueAt } from "../field-path.js";
 import type { Handler } from "../options.js";
 
-type Awaitable<Value> = Value | Promise<Value>;
-
+/** What a request does to the object. */
 export type Operation = "CREATE" | "UPDATE" | "DELETE";
 
 /** Who sent a request, as the API server authenticated them. */
@@ -54,6 +54,7 @@ export interface AdmissionContext<Resource = KubernetesObject> extends WebhookTo
   };
 }
 
+/** The options of `onValidate` and `onMutate`. */
 export interface AdmissionOptions<Allowed extends Operation = Operation> {
   /** Lower-case letters, digits and "-". It becomes part of the webhook's name, which clients see. */
   readonly id: string;

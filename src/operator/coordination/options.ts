@@ -1,6 +1,7 @@
 import { milliseconds, type Duration } from "../../base/duration.js";
 import { isRecord } from "../../base/json.js";
 import { checkOptions } from "../../base/options.js";
+import { dnsLabel } from "../../schema/metadata/names.js";
 
 /**
  * - `none`: this process handles every object. Run only one.
@@ -42,8 +43,6 @@ export const leaseVerbs: Readonly<Record<CoordinationMode, readonly string[]>> =
   sharded: ["get", "list", "watch", "create", "update", "delete"],
 };
 
-const namespaceName = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
-
 export function defineCoordination(
   given: CoordinationMode | CoordinationOptions = "none",
 ): CoordinationSettings {
@@ -62,7 +61,7 @@ export function defineCoordination(
       `coordination: ${JSON.stringify(mode)} is not a mode. Use "none", "leader" or "sharded".`,
     );
   }
-  if (namespace !== undefined && !namespaceName.test(namespace)) {
+  if (namespace !== undefined && !dnsLabel.test(namespace)) {
     throw new TypeError(
       `coordination.namespace: ${JSON.stringify(namespace)} is not the name of a namespace.`,
     );

@@ -12,7 +12,7 @@ export function isConditionList(name: string | undefined, schema: Schema): boole
  * Equal for two versions of one item. Without key fields, an item is known by all that it holds beside
  * its conditions, as the entries of a route's `status.parents` are. The server compares after defaulting.
  */
-export function identityOf(list: Schema, item: unknown, key = list.listMapKeys): string {
+function identityOf(list: Schema, item: unknown, key = list.listMapKeys): string {
   const defaulted = withDefaults(list.items ?? {}, item);
   if (!isRecord(defaulted)) return canonicalJson(defaulted);
   return canonicalJson(
