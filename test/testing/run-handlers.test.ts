@@ -105,6 +105,12 @@ test("a cluster-scoped object must name the namespace of what it reads or trigge
   ]);
 });
 
+test("webhooks alone are refused, since none would be called", async () => {
+  await expect(runHandlers([Widget.onValidate({ id: "x" }, () => {})], widget)).rejects.toThrow(
+    "Webhooks do not count",
+  );
+});
+
 test("an object that the server would refuse is refused", async () => {
   const run = runHandlers([Widget.onCreate({ id: "x" }, () => {})], new Widget({ spec: { size: "large" } }));
   await expect(run).rejects.toThrow("spec.size");

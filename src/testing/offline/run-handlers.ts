@@ -68,7 +68,8 @@ export async function runHandlers<Resource extends KubernetesObject>(
       ? handlers["~definition"]
       : defineOperator({ name: "test.crdkit.invalid", handlers, indices: options.indices ?? [] });
   if (!definition.handlers.some(({ kind }) => kindId(kind) === kindId(object))) {
-    throw new TypeError(`None of the handlers is for ${object.kind} in ${object.apiVersion}.`);
+    const note = definition.webhooks ? " Webhooks do not count: they need a control plane." : "";
+    throw new TypeError(`None of the handlers is for ${object.kind} in ${object.apiVersion}.${note}`);
   }
   const subject = admitted(definition, object, "default");
   const cluster = new MemoryCluster(partialClient(options.client ?? {}));
