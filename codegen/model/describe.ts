@@ -20,7 +20,8 @@ const constraints = [
 export function describeField(schema: Schema): string {
   const description = schema.description ?? schema.items?.description ?? "";
   const lines = description ? [asProse(description)] : [];
-  if (/(^|\n)deprecated\b/i.test(description)) lines.push("@deprecated");
+  // In lower case, the word may start a line only because a sentence about something else was wrapped.
+  if (/^deprecated\b|(^|\n)(Deprecated|DEPRECATED)\b/.test(description)) lines.push("@deprecated");
   if (schema.default !== undefined) lines.push(`@default ${asProse(JSON.stringify(schema.default))}`);
   for (const keyword of constraints) {
     if (schema[keyword] !== undefined) lines.push(`@${keyword} ${asProse(String(schema[keyword]))}`);

@@ -39,6 +39,7 @@ export interface CrdVersion {
 }
 
 const current = "apiextensions.k8s.io/v1";
+const crdKind = "CustomResourceDefinition";
 
 /** The API server's rules for names. They also keep a name from being a path or code. */
 const label = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
@@ -62,8 +63,10 @@ const knownFields = {
   subresources: ["status", "scale"],
 };
 
+/** One whose `kind` is wrong counts too, so that it is refused and not passed over. */
 export function isCrd({ value }: Document): boolean {
-  if (!isRecord(value) || value.kind !== "CustomResourceDefinition") return false;
+  if (!isRecord(value)) return false;
+  if (value.kind !== crdKind) return value.apiVersion === current && isRecord(value.spec);
   // Another group may have a kind of the same name.
   return typeof value.apiVersion !== "string" || !/^(?!apiextensions)[^/]+\//.test(value.apiVersion);
 }
@@ -96,6 +99,7 @@ export function readCrd(document: Document, notify?: Notify): Crd {
     fields.fail(["apiVersion"], `is ${current}beta1, which Kubernetes 1.22 removed; ${mend}`);
   }
   if (apiVersion !== current) fields.fail(["apiVersion"], `must be ${current}`);
+  if (fields.at(["kind"]) !== crdKind) fields.fail(["kind"], `must be ${crdKind}`);
 
   const group = fields.text(["spec", "group"], domain, "a lower-case domain such as example.com");
   const kind = fields.text(["spec", "names", "kind"], kindName, "a name such as Widget");

@@ -78,7 +78,10 @@ function build(
       if (depth > 0 || key !== "kind") return notify?.(place, `"${key}" is repeated; the last value counts`);
       throw new InputError(place, 'has a second "kind"; put a line with --- between two objects');
     };
-    return { text, documents: new ValueBuilder(text, events, { ...options, onRepeatedKey }).documents() };
+    const onRenamedKey = (written: string, key: string, offset: number): void =>
+      notify?.(placeAt({ ...chunk, text }, offset), `the key ${written} is read as "${key}"; quote it`);
+    const builder = new ValueBuilder(text, events, { ...options, onRepeatedKey, onRenamedKey });
+    return { text, documents: builder.documents() };
   } catch (error) {
     throw error instanceof YAMLException ? explainYamlError(error, chunk) : error;
   }

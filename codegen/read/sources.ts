@@ -56,13 +56,22 @@ export async function readSource(source: string): Promise<SourceFile[]> {
   }
 }
 
-/** A URL without the parts that may hold a token. Anything else is returned as it is. */
+/**
+ * A URL without the parts that may hold a token. Other parameters stay, since one such as `ref` picks the file,
+ * unless they may be part of a signature. Anything else is returned as it is.
+ */
 export function withoutCredentials(source: string): string {
-  if (!isUrl(source) || !URL.canParse(source)) return source;
+  if (!isUrl(source)) return source;
+  if (!URL.canParse(source)) return source.replace(/\/\/.*@/s, "//").replace(/\?.*/s, "");
   const url = new URL(source);
-  const signed = [...url.searchParams.keys()].some((key) => /token|sig|key|secret|password|auth/i.test(key));
-  if (!signed && !url.username && !url.password) return source;
-  return `${url.origin}${url.pathname}`;
+  const keys = [...url.searchParams.keys()];
+  const isSigned = keys.some((key) => /sig/i.test(key));
+  const secrets = isSigned
+    ? keys
+    : keys.filter((key) => /token|key|secret|password|auth|credential/i.test(key));
+  if (secrets.length === 0 && !url.username && !url.password) return source;
+  for (const key of secrets) url.searchParams.delete(key);
+  return `${url.origin}${url.pathname}${url.search}`;
 }
 
 /** The files that a file name, a folder or a glob stands for. */
@@ -119,7 +128,10 @@ async function download(source: string): Promise<AsyncIterable<Uint8Array> | []>
   });
   if (response.ok) return response.body ?? [];
   await response.body?.cancel();
-  throw new Error(`the server answered ${response.status} ${response.statusText}`);
+  const hint = [401, 403].includes(response.status)
+    ? " (the URL needs a valid login or token each time)"
+    : "";
+  throw new Error(`the server answered ${response.status} ${response.statusText}${hint}`);
 }
 
 function openStream(source: string): AsyncIterable<Uint8Array> {

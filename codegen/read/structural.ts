@@ -1,6 +1,7 @@
 import { isList, isRecord } from "../../src/base/json.js";
 import { compilePattern } from "../../src/schema/pattern.js";
 import type { Path } from "../../src/schema/problem.js";
+import type { CelRule } from "../../src/schema/schema.js";
 
 export interface SchemaReport {
   fail(path: Path, message: string): never;
@@ -30,13 +31,20 @@ const count: Expectation = ["a whole number", Number.isInteger];
 const names = listOf("field names (quote one such as on, y or 1)", isText);
 const schema: Expectation = ["one schema", isRecord];
 const schemas = listOf("schemas", isRecord);
-const rules = listOf(
-  "entries with a rule, in which rule and messages are text",
-  (entry) =>
-    isRecord(entry) &&
-    isText(entry.rule) &&
-    [entry.message, entry.messageExpression, entry.fieldPath].every((part) => isText(part ?? "")),
+const rules = listOf("entries with a rule", (entry) => isRecord(entry) && isText(entry.rule));
+
+const ruleFields = new Map<string, Expectation>(
+  Object.entries({
+    rule: text,
+    message: text,
+    messageExpression: text,
+    fieldPath: text,
+    reason: text,
+    optionalOldSelf: flag,
+  } satisfies Record<keyof CelRule, Expectation>),
 );
+
+const rulesKeyword = "x-kubernetes-validations";
 
 const keywords = new Map<string, Expectation>(
   Object.entries({
@@ -76,7 +84,7 @@ const keywords = new Map<string, Expectation>(
     "x-kubernetes-list-type": oneOf("atomic", "set", "map"),
     "x-kubernetes-list-map-keys": names,
     "x-kubernetes-map-type": oneOf("atomic", "granular"),
-    "x-kubernetes-validations": rules,
+    [rulesKeyword]: rules,
   }),
 );
 const forbidden = new Set(["$ref", "additionalItems", "definitions", "dependencies", "patternProperties"]);
@@ -94,7 +102,10 @@ export function checkSchema(root: unknown, path: Path, report: SchemaReport): vo
 function checkNode(node: unknown, path: Path, report: SchemaReport, inBranch: boolean): void {
   if (node === null && inBranch) return;
   if (!isRecord(node)) report.fail(path, "must be a schema, such as { type: string }");
-  checkKeywords(node, path, report);
+  checkKeywords(node, keywords, path, report);
+  for (const [index, rule] of ((node[rulesKeyword] ?? []) as Node[]).entries()) {
+    checkKeywords(rule, ruleFields, [...path, rulesKeyword, index], report);
+  }
   if (!inBranch) checkType(node, path, report);
   if (typeof node.pattern === "string" && !compilePattern(node.pattern)) {
     report.fail([...path, "pattern"], "must be a valid RE2 expression, with no lookaround or backreference");
@@ -114,16 +125,21 @@ function checkNode(node: unknown, path: Path, report: SchemaReport, inBranch: bo
   }
 }
 
-function checkKeywords(node: Node, path: Path, report: SchemaReport): void {
+function checkKeywords(
+  node: Node,
+  known: ReadonlyMap<string, Expectation>,
+  path: Path,
+  report: SchemaReport,
+): void {
   for (const [keyword, value] of Object.entries(node)) {
-    if (value === null || value === "") continue;
-    const expectation = keywords.get(keyword);
+    if (value === null || (keyword === "type" && value === "")) continue;
+    const expectation = known.get(keyword);
     if (expectation) {
       if (!expectation[1](value)) report.fail([...path, keyword], `must be ${expectation[0]}`);
     } else if (forbidden.has(keyword)) {
       report.fail([...path, keyword], "is not allowed in a CRD; write the schema out in place");
     } else if (!isForAnotherTool(keyword)) {
-      report.unknown([...path, keyword], keywords.keys());
+      report.unknown([...path, keyword], known.keys());
     }
   }
 }

@@ -15,6 +15,8 @@ export interface BuildOptions {
   /** Filled if given. */
   readonly offsets?: Offsets;
   readonly onRepeatedKey?: (key: string, offset: number, depth: number) => void;
+  /** Gets a key such as `on` or `y`, which is read as another name than the one written. */
+  readonly onRenamedKey?: (written: string, key: string, offset: number) => void;
 }
 
 interface Anchor {
@@ -123,6 +125,10 @@ export class ValueBuilder {
         continue;
       }
       const name = String(key);
+      if (typeof key !== "string" && event.type === EVENT_ID.SCALAR) {
+        const written = getScalarValue(this.text, event);
+        if (written !== name) this.options.onRenamedKey?.(written, name, offsetOf(event));
+      }
       if (Object.hasOwn(mapping, name) && !merged.includes(name)) {
         this.options.onRepeatedKey?.(name, offsetOf(event), depth);
       }

@@ -1,5 +1,5 @@
 import { isList, isRecord } from "../base/json.js";
-import type { Schema } from "./schema.js";
+import type { CelRule, Schema } from "./schema.js";
 
 type Convert = (value: unknown) => unknown;
 
@@ -11,6 +11,20 @@ const nestedMap: Convert = (value) =>
   isRecord(value)
     ? Object.fromEntries(Object.entries(value).map(([name, child]) => [name, nested(child ?? {})]))
     : undefined;
+
+const ruleFields: Readonly<Record<keyof CelRule, true>> = {
+  rule: true,
+  message: true,
+  messageExpression: true,
+  fieldPath: true,
+  reason: true,
+  optionalOldSelf: true,
+};
+const celRule = (rule: unknown): unknown =>
+  Object.fromEntries(
+    Object.entries(rule ?? {}).filter(([name, value]) => Object.hasOwn(ruleFields, name) && value !== null),
+  );
+const celRules: Convert = (value) => (isList(value) ? value.map(celRule) : undefined);
 
 /** Each field of a Schema: how to convert it, and its OpenAPI keyword where that differs. */
 const fields: Readonly<Record<keyof Schema, readonly [Convert, string?]>> = {
@@ -46,7 +60,7 @@ const fields: Readonly<Record<keyof Schema, readonly [Convert, string?]>> = {
   listType: [same, "x-kubernetes-list-type"],
   listMapKeys: [same, "x-kubernetes-list-map-keys"],
   mapType: [same, "x-kubernetes-map-type"],
-  rules: [same, "x-kubernetes-validations"],
+  rules: [celRules, "x-kubernetes-validations"],
 };
 const conversions = Object.entries(fields);
 

@@ -2,6 +2,7 @@ import { format } from "prettier";
 import ts from "typescript";
 import { expect, test } from "vitest";
 import { emitKind } from "../../codegen/emit/index.js";
+import { describeField } from "../../codegen/model/describe.js";
 import { indexFiles, kindFile } from "../../codegen/model/layout.js";
 import * as runtime from "../../src/generated-v1.js";
 import { kindWith, listOf, status } from "../status/widget.js";
@@ -53,6 +54,13 @@ test("names survive a new field, even one of the same shape", async () => {
 
 test("a deprecated version is marked", async () => {
   expect(await emitKind(kindWith({}, { deprecated: "Use v2." }), prettier)).toContain("@deprecated Use v2.");
+});
+
+test.each([
+  ["The size.\n\nDeprecated: use bytes.", true],
+  ["The size, which replaces the\ndeprecated field bytes.", false],
+])("whether a field described as %j is marked deprecated: %s", (description, marked) => {
+  expect(describeField({ description }).includes("@deprecated")).toBe(marked);
 });
 
 test("the emitted descriptor is the definition without its descriptions", async () => {

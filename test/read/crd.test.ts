@@ -101,6 +101,15 @@ oneOf: [{ required: [a] }, { required: [b] }]`);
     expect((await specOf("type: string\ndescription: |-\n  {{ .Name }}")).description).toBe("{{ .Name }}");
   });
 
+  test("a rule keeps only the fields that the server would, with a notice for a misspelt one", async () => {
+    const { lines, notify } = notices();
+    const schema =
+      "type: string\nx-kubernetes-validations:\n- { rule: self == 'a', mesage: b, reason: null }";
+    const [definition] = await read(crdWithSpec(schema), notify);
+    expect(definition.schema.properties.spec.rules).toEqual([{ rule: "self == 'a'" }]);
+    expect(lines).toEqual([expect.stringMatching(/:18: .*mesage is not .*did you mean "message"/)]);
+  });
+
   test("a misspelt keyword and an unquoted enum value get a notice", async () => {
     const { lines, notify } = notices();
     await read(crdWithSpec("type: string\nmaxLenght: 3\nenum: [on, auto]"), notify);
@@ -140,6 +149,12 @@ test.each([
   ["type: object\nproperties:\n  a: { description: x }", "a: {", ".properties.a has no type"],
   ["type: object\nproperties:\n  a: string", "a: string", ".properties.a must be a schema"],
   ["type: array", "  spec:", " is an array without items"],
+  ["type: string\nenum: ''", "enum", ".enum must be a list"],
+  [
+    "type: string\nx-kubernetes-validations:\n- { rule: a, reason: 1 }",
+    "reason",
+    ".x-kubernetes-validations[0].reason must be text",
+  ],
   ["type: int", "type: int", ".type must be one of"],
   ["type: object\nrequired: true", "required", ".required must be a list"],
   ["type: string\nmaxLength: '3'", "maxLength", ".maxLength must be a whole number"],
@@ -155,6 +170,11 @@ test.each([
 
 test.each([
   ["group: example.com", "group: ../../etc", "spec.group must be"],
+  [
+    "kind: CustomResourceDefinition",
+    "kind: CustomResourceDefiniton",
+    "kind must be CustomResourceDefinition",
+  ],
   ["kind: Widget", "kind: ../Widget", "spec.names.kind must be"],
   ["name: v1", "name: v1/../..", "spec.versions[0].name must be"],
   ["scope: Namespaced", "scope: namespaced", "spec.scope must be Namespaced or Cluster"],

@@ -1,6 +1,7 @@
 import { symlinkSync, truncateSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { withoutCredentials } from "../../codegen/read/sources.js";
 import { crd, folder, notices, object, readDefinitions, refusal, serve, yaml } from "./support.js";
 
 const kindsIn = async (...sources: string[]) => (await readDefinitions(sources)).map(({ kind }) => kind);
@@ -80,6 +81,16 @@ test("what a shell adds to a glob is skipped with a notice", async () => {
 });
 
 describe("a URL", () => {
+  test.each([
+    ["https://h/crd?ref=v1", "https://h/crd?ref=v1"],
+    ["https://h/crd?ref=v1&private_token=secret", "https://h/crd?ref=v1"],
+    ["https://me:secret@h/crd?ref=v1", "https://h/crd?ref=v1"],
+    ["https://h/crd?X-Amz-Date=1&X-Amz-Signature=secret", "https://h/crd"],
+    ["https://me:sec#ret@h/crd?token=secret", "https://h/crd"],
+  ])("%s is recorded and shown as %s", (given, shown) => {
+    expect(withoutCredentials(given)).toBe(shown);
+  });
+
   test("is followed through redirects", async () => {
     const url = await serve((request, response) =>
       request.url === "/crd" ? response.end(text) : response.writeHead(302, { location: "/crd" }).end(),

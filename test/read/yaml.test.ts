@@ -59,6 +59,12 @@ describe("YAML is read as kubectl reads it", () => {
     expect(lines).toEqual(['a.yaml:3: "b" is repeated; the last value counts']);
   });
 
+  test("a key that is read as another name gets a notice", () => {
+    const { lines, notify } = notices();
+    expect(parse("x: 1\ny: 2\n'n': 3\n80: 4", notify)[0].value).toEqual({ x: 1, true: 2, n: 3, 80: 4 });
+    expect(lines).toEqual(['a.yaml:2: the key y is read as "true"; quote it']);
+  });
+
   test("any JSON value comes back from JSON and from YAML", () => {
     const roundTrips = fc.property(fc.jsonValue({ stringUnit: "grapheme" }), (content) => {
       const value = JSON.parse(JSON.stringify({ content }));
