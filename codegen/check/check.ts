@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { checkOptions } from "../../src/base/options.js";
+import { checkNames } from "../arguments.js";
 import { InputError } from "../input-error.js";
 import { looksGenerated, OutputFolder } from "../output/folder.js";
 import { defaultOut, type GenerateOptions } from "../output/generate.js";
@@ -7,20 +9,32 @@ import { findOrigins } from "../output/origins.js";
 import { planOutput, type Change } from "../output/plan.js";
 import type { Supplier } from "../output/suppliers.js";
 import { lockFileName } from "../read/sources.js";
-import { counted } from "../words.js";
+import { countedKinds } from "../words.js";
 import { finding, type Finding, type Report } from "./findings.js";
 import { genCommand, regenerateCommand } from "./gen-command.js";
 
-type SharedOptions = "out" | "cache" | "kubeConfig" | "onNotice" | "onProgress";
-
-export interface CheckOptions extends Pick<GenerateOptions, SharedOptions> {
-  /** Whether to compare with the installed CRDs as well. Default: false. */
+/** The options of `check`. */
+export interface CheckOptions extends Pick<
+  GenerateOptions,
+  "out" | "cache" | "kubeConfig" | "onNotice" | "onProgress"
+> {
+  /** Whether to compare with the installed CRDs as well. Default: true if `kubeConfig` is given. */
   readonly cluster?: boolean | undefined;
 }
 
 /** `crdkit check`: finds generated code that is missing, edited, left over or out of date. It writes nothing. */
 export async function check(options: CheckOptions = {}): Promise<Report> {
+  checkOptions("check", options, {
+    out: true,
+    cache: true,
+    cluster: true,
+    kubeConfig: true,
+    onNotice: true,
+    onProgress: true,
+  });
   const { out = defaultOut, cache = true, onNotice: notify, onProgress } = options;
+  const { cluster = options.kubeConfig !== undefined } = options;
+  checkNames("check", { out });
   const lock = readLock(out);
   if (!lock) {
     const mend = `run \`${genCommand(out, "--crd", "SOURCE")}\`, or name the generated folder with --out`;
@@ -33,16 +47,14 @@ export async function check(options: CheckOptions = {}): Promise<Report> {
   const findings = [
     ...plan.changes.map((change) => fileFinding(change, out, cache)),
     ...unlistedFiles(lock, plan.lock, out, cache),
-    ...unread
-      .filter(({ entry }) => !options.cluster || entry.type !== "cluster")
-      .map((one) => notCompared(one, out)),
+    ...unread.filter(({ entry }) => !cluster || entry.type !== "cluster").map((one) => notCompared(one, out)),
   ];
-  if (options.cluster) {
+  if (cluster) {
     const { driftFindings } = await import("./drift.js");
     findings.push(...(await driftFindings(origins, out, options)));
   }
-  const against = options.cluster ? " and the cluster" : "";
-  return { findings, summary: `Checked ${counted(origins.byKind.size, "kind")} in ${out}${against}` };
+  const against = cluster ? " and the cluster" : "";
+  return { findings, summary: `Checked ${countedKinds([...origins.byKind.keys()])} in ${out}${against}` };
 }
 
 const states: Readonly<Record<Change["state"], string>> = {

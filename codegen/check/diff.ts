@@ -1,3 +1,5 @@
+import { checkOptions } from "../../src/base/options.js";
+import { checkNames } from "../arguments.js";
 import type { Notify } from "../input-error.js";
 import { readCrds } from "../read/definitions.js";
 import { requireOnePipe } from "../read/sources.js";
@@ -5,6 +7,7 @@ import { counted } from "../words.js";
 import { changeFinding, compareCrds } from "./crd-changes.js";
 import type { Report } from "./findings.js";
 
+/** The options of `diff`. */
 export interface DiffOptions {
   /** A file that default-exports an `Operator`. Only what breaks it is then an error. Default: none. */
   readonly operator?: string | undefined;
@@ -17,6 +20,8 @@ export interface DiffOptions {
  * may or may not break a client is a warning, and one that cannot is not reported.
  */
 export async function diff(oldSource: string, newSource: string, options: DiffOptions = {}): Promise<Report> {
+  checkOptions("diff", options, { operator: true, onNotice: true });
+  checkNames("diff", { oldSource, newSource });
   requireOnePipe([oldSource, newSource]);
   const before = await readCrds([oldSource], options.onNotice);
   const after = await readCrds([newSource], options.onNotice);

@@ -24,6 +24,9 @@ export async function findSchema(
   if (kind === "") return { field: "kind", message: "is required" };
   if (!kindName.test(kind)) return { field: "kind", message: "must be a name such as Widget" };
   if (apiVersion === "") return { field: "apiVersion", message: "is required" };
+  if (!/^([a-z\d][a-z\d.-]*\/)?[a-z][a-z\d-]*$/.test(apiVersion)) {
+    return { field: "apiVersion", message: "must be a group and a version in lower case, such as apps/v1" };
+  }
 
   const { group, version } = splitApiVersion(apiVersion);
   const crd = crds.find((crd) => crd.group === group && crd.kind === kind);

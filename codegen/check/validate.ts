@@ -1,9 +1,12 @@
 import { valueAt } from "../../src/base/json.js";
+import { checkOptions } from "../../src/base/options.js";
 import { rulesLeftToServer } from "../../src/schema/cel/index.js";
+import type { Descriptor } from "../../src/schema/kind.js";
 import { formatPath, type Problem } from "../../src/schema/problem.js";
 import { validateObject } from "../../src/schema/validate.js";
-import { InputError, type Notify } from "../input-error.js";
-import { isCrd, readCrd, type Crd } from "../read/crd.js";
+import { checkLists } from "../arguments.js";
+import { InputError, type Notify, type Place } from "../input-error.js";
+import { isCrd, pathInOpenApi, readCrd, type Crd } from "../read/crd.js";
 import { readCrds } from "../read/definitions.js";
 import type { Document } from "../read/documents.js";
 import { readManifests } from "../read/manifests.js";
@@ -13,6 +16,7 @@ import { crdProblems } from "./crd-problems.js";
 import { finding, formatSchemaPath, type Finding, type Report } from "./findings.js";
 import { findSchema, type TypeName } from "./known-kinds.js";
 
+/** The options of `validate`. */
 export interface ValidateOptions {
   /** Files, folders, globs, URLs or `-` that hold CRDs. Default: only the CRDs among the manifests. */
   readonly crds?: readonly string[] | undefined;
@@ -25,7 +29,10 @@ export interface ValidateOptions {
  * Each object is checked as a create.
  */
 export async function validate(files: readonly string[], options: ValidateOptions = {}): Promise<Report> {
+  checkOptions("validate", options, { crds: true, onNotice: true });
   const { crds: sources = [], onNotice: notify } = options;
+  checkLists("validate", { files, crds: sources });
+  if (files.length === 0) throw new InputError({ file: "files" }, "is empty; name the manifests to validate");
   requireOnePipe([...files, ...sources]);
   const given = sources.length > 0 ? await readCrds(sources, notify) : [];
   const manifests = await readManifests(files, notify);
@@ -35,19 +42,18 @@ export async function validate(files: readonly string[], options: ValidateOption
   for (const documents of byType(manifests.filter((document) => !isCrd(document)))) {
     const type = typeOf(documents[0]);
     const answer = await findSchema(type, [...given, ...bundled]);
-    const warn = (message: string, path = ""): void =>
-      void findings.push(finding("warning", documents[0].placeOf(), { kind: type.kind, path, message }));
     if ("schema" in answer) {
       findings.push(...documents.flatMap((one) => errors(one, validateObject(answer, one.value))));
-      for (const { path, rule } of rulesLeftToServer(answer.schema)) {
-        warn(`only the API server can check this rule: ${rule}`, formatSchemaPath(path));
-      }
+      // A CRD among the manifests has these warnings itself.
+      const isBundled = bundled.some(({ versions }) => versions.some((one) => one.definition === answer));
+      if (!isBundled) findings.push(...uncheckedRules(answer, () => documents[0].placeOf()));
     } else if (answer.field) {
       const problem = { path: [answer.field], message: answer.message };
       findings.push(...documents.flatMap((one) => errors(one, [problem])));
     } else {
       skipped += documents.length;
-      warn(`${counted(documents.length, "object")} not checked: ${answer.message}`);
+      const message = `${counted(documents.length, "object")} not checked: ${answer.message}`;
+      findings.push(finding("warning", documents[0].placeOf(), { kind: type.kind, message }));
     }
   }
 
@@ -68,12 +74,27 @@ function bundledCrds(
       const crd = readCrd(document, notify);
       bundled.push(crd);
       findings.push(...errors(document, [...crdProblems(crd)]));
+      for (const { definition, schemaPath } of crd.versions) {
+        findings.push(
+          ...uncheckedRules(definition, (path) => document.placeOf([...schemaPath, ...pathInOpenApi(path)])),
+        );
+      }
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       findings.push(finding("error", error, { ...subjectOf(document), message: error.reason }));
     }
   }
   return { bundled, findings };
+}
+
+function uncheckedRules(
+  { kind, schema }: Descriptor,
+  placeOf: (path: readonly string[]) => Place,
+): Finding[] {
+  return rulesLeftToServer(schema).map(({ path, rule }) => {
+    const message = `only the API server can check this rule: ${rule}`;
+    return finding("warning", placeOf(path), { kind, path: formatSchemaPath(path), message });
+  });
 }
 
 function errors(document: Document, problems: readonly Omit<Problem, "rule">[]): Finding[] {

@@ -17,8 +17,8 @@ export function addCheck(program: Command): void {
     .command("check")
     .description("fail if generated code is missing, edited, left over or older than its CRDs")
     .addOption(outOption())
-    .option("--cluster", "also compare with the CRDs that are installed")
-    .addOption(kubeconfigOption().implies({ cluster: true }))
+    .option("--cluster", "also compare with the CRDs that are installed; implied by --kubeconfig")
+    .addOption(kubeconfigOption())
     .addOption(noCacheOption())
     .addOption(formatOption())
     .action(async ({ format, kubeconfig, ...flags }: CheckFlags) => {

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
+import type { Report } from "../check/findings.js";
 import { parsePath } from "./options.js";
 import { formatOption, printReport, type Format } from "./report.js";
-import { printNotice } from "./terminal.js";
+import { keepingStdoutClean, printNotice } from "./terminal.js";
 
 interface DiffFlags {
   readonly operator?: string;
@@ -25,6 +26,7 @@ export function addDiff(program: Command): void {
     .addHelpText("after", examples)
     .action(async (before: string, after: string, { operator, format }: DiffFlags) => {
       const { diff } = await import("../check/diff.js");
-      await printReport(format, () => diff(before, after, { operator, onNotice: printNotice }));
+      const compare = (): Promise<Report> => diff(before, after, { operator, onNotice: printNotice });
+      await printReport(format, () => keepingStdoutClean(compare));
     });
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { GenerateResult } from "../output/generate.js";
-import { counted } from "../words.js";
+import { counted, countedKinds } from "../words.js";
 import {
   collectNames,
   collectPaths,
@@ -36,13 +36,14 @@ export function addGen(program: Command): void {
     .command("gen")
     .description("generate typed classes from CRDs, adding to what --out holds")
     .addOption(crdOption())
-    .option("--from-cluster <name...>", "kinds to read from the cluster, named as for kubectl", collectNames)
+    .option("--from-cluster <kind...>", "kinds to read from the cluster, named as for kubectl", collectNames)
     .addOption(kubeconfigOption())
     .option("--only <kind...>", "take only these kinds from --crd", collectNames)
     .option("--forget <source...>", "drop a recorded source and its output", collectPaths)
     .addOption(outOption())
     .option("--watch", "generate again whenever a source file changes")
     .addOption(noCacheOption())
+    .showHelpAfterError("(sources follow --crd, as in `crdkit gen --crd crds`; add --help for usage)")
     .addHelpText("after", examples)
     .action(run);
 }
@@ -80,7 +81,7 @@ function summary({ kinds, written, removed, rulesLeftToServer }: GenerateResult,
   ];
   return [
     ...(files.length <= mostFilesToList ? files : []),
-    `${counted(kinds.length, "kind")} in ${folder}: ${changes.join(", ") || "nothing to change"}.`,
+    `${countedKinds(kinds)} in ${folder}: ${changes.join(", ") || "nothing to change"}.`,
     ...(rulesLeftToServer > 0
       ? [`${counted(rulesLeftToServer, "CEL rule")} cannot be evaluated here; the API server checks those.`]
       : []),

@@ -8,3 +8,8 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 });
 
 await runCommand(process.argv.slice(2));
+
+// An operator's file may have opened a connection or started a timer, which must not outlive the command.
+for (const stream of [process.stdout, process.stderr])
+  await new Promise((flushed) => stream.write("", flushed));
+process.exit();

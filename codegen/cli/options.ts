@@ -1,9 +1,15 @@
 import { Argument, InvalidArgumentError, Option } from "commander";
 import { typedPath } from "./typed-path.js";
 
-export function parsePath(value: string): string {
+/** Commander takes the next word as a flag's value, even if that is another flag. */
+function parseWord(value: string): string {
   if (value === "") throw new InvalidArgumentError("It is empty.");
-  return typedPath(value);
+  if (value.startsWith("--")) throw new InvalidArgumentError("It is a flag, so the value is missing.");
+  return value;
+}
+
+export function parsePath(value: string): string {
+  return typedPath(parseWord(value));
 }
 
 export function collectPaths(value: string, earlier: readonly string[] = []): string[] {
@@ -12,7 +18,9 @@ export function collectPaths(value: string, earlier: readonly string[] = []): st
 
 /** Takes `A B` and, as kubectl does, `A,B`. */
 export function collectNames(value: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, ...value.split(",").map((name) => name.trim())];
+  // A shell splits `A, B` after the comma.
+  const names = value.replace(/,$/, "").split(",");
+  return [...earlier, ...names.map((name) => parseWord(name.trim()))];
 }
 
 export function operatorArgument(): Argument {

@@ -16,6 +16,18 @@ export function print(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
+/** Sends to stderr what a user's code prints meanwhile, so that stdout holds the result alone. */
+export async function keepingStdoutClean<T>(run: () => Promise<T>): Promise<T> {
+  const { stdout, stderr } = process;
+  const write = stdout.write.bind(stdout);
+  stdout.write = stderr.write.bind(stderr);
+  try {
+    return await run();
+  } finally {
+    stdout.write = write;
+  }
+}
+
 /** What a command that keeps running is doing, on stderr. */
 export function printStep(message: string): void {
   process.stderr.write(`${eraseLine}${oneLine(message)}\n`);
@@ -34,7 +46,7 @@ export function progress(verb: string): (done: number, total: number) => void {
   const interval = process.stderr.isTTY ? 100 : 3000;
   let due = 0;
   return (done, total) => {
-    if (done === 0) due = performance.now() + 1000;
+    if (done === 0) due = performance.now() + Math.max(1000, interval);
     if (performance.now() < due) return;
     due = performance.now() + interval;
     process.stderr.write(`${eraseLine}${verb} ${done} of ${total} files…${eraseLine ? "" : "\n"}`);

@@ -1,8 +1,11 @@
 import { join } from "node:path";
 import { jsonEqual } from "../../src/base/json.js";
+import { checkOptions, type OptionNames } from "../../src/base/options.js";
+import { checkLists, checkNames } from "../arguments.js";
 import { InputError, type Notify } from "../input-error.js";
 import type { KindDefinition } from "../model/definition.js";
 import { lockFileName } from "../read/sources.js";
+import { shellWord } from "../words.js";
 import { OutputFolder } from "./folder.js";
 import { formatterFor } from "./formatter.js";
 import { emptyLock, readLock, type Lock } from "./lock.js";
@@ -11,6 +14,7 @@ import { planOutput, type Plan } from "./plan.js";
 
 export const defaultOut = "generated";
 
+/** The options of `generate`. */
 export interface GenerateOptions extends SourceRequest {
   /** The output folder. Default: `generated`. */
   readonly out?: string | undefined;
@@ -22,8 +26,21 @@ export interface GenerateOptions extends SourceRequest {
   readonly onProgress?: ((done: number, total: number) => void) | undefined;
 }
 
+const optionNames: OptionNames<GenerateOptions> = {
+  crds: true,
+  only: true,
+  fromCluster: true,
+  kubeConfig: true,
+  forget: true,
+  out: true,
+  cache: true,
+  onNotice: true,
+  onProgress: true,
+};
+
+/** What `generate` did. */
 export interface GenerateResult {
-  /** Every kind that the folder now holds, as `<apiVersion>/<kind>`. */
+  /** Every version of every kind that the folder now holds, as `<apiVersion>/<kind>`. */
   readonly kinds: readonly string[];
   /** The files that were created or changed, relative to the folder. */
   readonly written: readonly string[];
@@ -38,10 +55,15 @@ export interface GenerateResult {
  * If it throws an `InputError`, the folder is as it was.
  */
 export async function generate(options: GenerateOptions = {}): Promise<GenerateResult> {
+  checkOptions("generate", options, optionNames);
   const { out = defaultOut, cache = true, onNotice: notify, onProgress } = options;
+  const { crds, only, fromCluster, forget } = options;
+  checkNames("generate", { out });
+  checkLists("generate", { crds, only, fromCluster, forget });
+
   const before = readLock(out);
   const origins = await findOrigins(options, before ?? emptyLock, { out, cache, notify });
-  if (!options.forget?.length) requireSomethingReadable(origins, out);
+  if (!forget?.length) requireSomethingReadable(origins, out);
   const plan = await planOutput(origins, before ?? emptyLock, { out, cache, onProgress });
   const rulesLeftToServer = await countRulesLeftToServer(plan.emitted);
 
@@ -82,8 +104,14 @@ async function carryOut(
 
 function reportWhatWasKept({ suppliers }: Origins, { changes }: Plan, out: string, notify: Notify): void {
   for (const { failure, name } of suppliers) {
-    const mend = `its output is kept, and \`--forget ${name}\` drops it`;
+    const mend = `its output is kept, and \`--forget ${shellWord(name)}\` drops it`;
     if (failure) notify(failure, `${failure.reason}; ${mend}`);
+  }
+  // A run without sources is meant to bring everything up to date, but it contacts no cluster.
+  const fromCluster = suppliers.filter(({ entry }) => entry.type === "cluster").map(({ name }) => name);
+  if (fromCluster.length > 0 && !suppliers.some(({ named }) => named)) {
+    const flag = `--from-cluster ${fromCluster.map(shellWord).join(" ")}`;
+    notify({ file: out }, `keeps what came from a cluster as it is; \`${flag}\` reads that again`);
   }
   for (const { path, state, text, supplier } of changes) {
     if (text !== undefined || !supplier) continue;

@@ -3,11 +3,12 @@ import { InputError, type Notify } from "../input-error.js";
 import type { KindDefinition } from "../model/definition.js";
 import type { Crd } from "../read/crd.js";
 import type { LoadedSource } from "../read/definitions.js";
-import { answersTo } from "../read/kind-names.js";
 import { readSource, sourceType, UnavailableSource, withoutCredentials } from "../read/sources.js";
 import { version } from "../version.js";
+import { withoutVersion } from "../words.js";
 import { digest } from "./digest.js";
 import { kindKey, type LockedSource } from "./lock.js";
+import { requireServed, select } from "./select.js";
 
 /** A source of kinds, as it is now. */
 export interface Supplier {
@@ -57,7 +58,8 @@ export async function recordedSupplier(entry: LockedSource, options: SupplierOpt
     const unchanged = unchangedSupplier(loaded, entry, options);
     if (unchanged) return unchanged;
     const [crds = []] = await parse([loaded], options.notify);
-    return supplierOf({ ...entry, digest: textDigest(loaded) }, source, select(crds, entry.only));
+    const definitions = select(crds, entry.only, options.notify);
+    return supplierOf({ ...entry, digest: textDigest(loaded) }, source, definitions);
   } catch (error) {
     if (!(error instanceof UnavailableSource)) throw error;
     return { ...unreadSupplier(entry, source, `${error.file} ${error.reason}`), failure: error };
@@ -88,19 +90,12 @@ export async function namedSuppliers(
   }
 
   const crds = await parse(loaded, options.notify);
-  const unmatched = only.find((name) => select(crds.flat(), [name]).length === 0);
-  if (unmatched !== undefined) {
-    const kinds = [...new Set(crds.flat().map(({ kind }) => kind))].sort().join(", ");
-    throw new InputError(
-      { file: `--only ${unmatched}` },
-      `matches no served kind; the sources have ${kinds}`,
-    );
-  }
+  for (const name of only) requireServed(crds.flat(), name);
 
   const suppliers = loaded.map((source, index) => {
     const { identity, before } = source;
     const picked = only.length > 0 ? [...new Set([...(before?.only ?? []), ...only])].sort() : undefined;
-    const definitions = select(crds[index] ?? [], picked);
+    const definitions = select(crds[index] ?? [], picked, options.notify);
     const repeatable = identity.type === "stream" ? {} : { only: picked, digest: textDigest(source) };
     const supplier = supplierOf({ ...identity, ...repeatable }, nameOf(identity, options.out), definitions);
     return { ...supplier, named: true };
@@ -130,7 +125,6 @@ export function definitionDigest(definition: KindDefinition): string {
 
 /** What earlier pipes supplied, less the kinds that a new one supplies in any version. */
 export function remainderOfStream(before: LockedSource, now: readonly Supplier[]): LockedSource {
-  const withoutVersion = (key: string): string => key.replace(/\/.*\//, "/");
   const replaced = new Set(now.flatMap(({ entry }) => Object.keys(entry.kinds)).map(withoutVersion));
   const kept = Object.entries(before.kinds).filter(([key]) => !replaced.has(withoutVersion(key)));
   return { ...before, kinds: Object.fromEntries(kept) };
@@ -161,13 +155,4 @@ function textDigest({ files }: LoadedSource): string {
 async function parse(sources: readonly LoadedSource[], notify?: Notify): Promise<Crd[][]> {
   const { crdsBySource } = await import("../read/definitions.js");
   return crdsBySource(sources, notify);
-}
-
-function select(crds: readonly Crd[], only: readonly string[] | undefined): KindDefinition[] {
-  return crds.flatMap(({ versions, aliases }) =>
-    versions
-      .filter(({ served }) => served)
-      .map(({ definition }) => definition)
-      .filter((definition) => only?.some((name) => answersTo(name, { ...definition, aliases })) ?? true),
-  );
 }

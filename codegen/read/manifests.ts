@@ -7,6 +7,10 @@ import { hasDataExtension, readSource, type SourceFile } from "./sources.js";
 export async function readManifests(sources: readonly string[], notify?: Notify): Promise<Document[]> {
   const manifests: Document[][] = [];
   for (const source of new Set(sources)) {
+    if (isProse(source) && !sources.every(isProse)) {
+      notify?.({ file: source }, "skipped: it is not a manifest");
+      continue;
+    }
     const files = await readSource(source);
     const objects = files.flatMap((file) => objectsIn(file, notify));
     const name = files.find(({ found }) => !found)?.name ?? source;
@@ -14,6 +18,11 @@ export async function readManifests(sources: readonly string[], notify?: Notify)
     manifests.push(objects);
   }
   return manifests.flat();
+}
+
+/** A shell expands `deploy/*` to these as well. */
+function isProse(source: string): boolean {
+  return /(^|[\\/])(README|LICENSE|OWNERS)$|\.md$/i.test(source);
 }
 
 const notAnObject = "this is not a Kubernetes object, which is a mapping with apiVersion and kind";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { validate } from "../../codegen/index.js";
-import { crd, crdWithSpec, folder, lineOf, notices, object, yaml } from "../read/support.js";
+import { crd, crdWithSpec, folder, lineOf, notices, object, refusal, yaml } from "../read/support.js";
 
 const widgets = crdWithSpec(`type: object
 required: [size]
@@ -85,6 +85,8 @@ test.each([
   ["apps/v1", "Deploymnet", "error", "did you mean Deployment?"],
   ["example.com/v1", "widget", "error", "did you mean Widget?"],
   ["example.com/v1", "Widget.", "error", "must be a name"],
+  ["Example.com/V1", "Widget", "error", "in lower case"],
+  ["example.org", "Zipper", "error", "a group and a version"],
   ["autoscaling/v1", "HorizontalPodAutoscaler", "warning", "not checked"],
   ["serving.example.com/v1", "Service", "warning", "not checked"],
 ])("%s %s is an error only if no cluster can serve it", async (apiVersion, kind, severity, mend) => {
@@ -95,9 +97,13 @@ test.each([
 test("a rule that cannot be evaluated here is named", async () => {
   const schema = object({ spec: object({}, { "x-kubernetes-validations": [{ rule: "self.isNew()" }] }) });
   const gadget = { apiVersion: "example.com/v1", kind: "Gadget", metadata: { name: "a" }, spec: {} };
-  expect((await run(yaml(gadget, gadget, crd({ kind: "Gadget", schema })))).findings).toMatchObject([
-    { severity: "warning", path: "spec", message: expect.stringContaining("self.isNew()") },
-  ]);
+  const gadgets = crd({ kind: "Gadget", schema });
+  const { path } = folder({ "crd.yaml": yaml(gadgets), "app.yaml": yaml(gadget, gadget) });
+  const warning = { severity: "warning", path: "spec", message: expect.stringContaining("self.isNew()") };
+  const [crds, app] = [path("crd.yaml"), path("app.yaml")];
+  expect((await validate([app], { crds: [crds] })).findings).toMatchObject([{ ...warning, file: app }]);
+  expect((await validate([app, crds])).findings).toMatchObject([{ ...warning, file: crds }]);
+  expect((await validate([crds])).findings).toMatchObject([{ ...warning, file: crds }]);
 });
 
 test.each([
@@ -134,4 +140,11 @@ test("in a folder, files that are not manifests are skipped with a notice", asyn
     summary: "Validated 2 objects",
   });
   expect(lines).toEqual([expect.stringContaining("values.yaml")]);
+});
+
+test("a README that a shell adds to a glob is skipped, but nothing at all is never a pass", async () => {
+  const { path } = folder({ "crd.yaml": yaml(crd()), "README.md": "# Deploy\n\nUse kubectl." });
+  expect((await validate([path("README.md"), path("crd.yaml")])).summary).toBe("Validated 1 object");
+  await refusal(validate([path("README.md")]));
+  await refusal(validate([]));
 });

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { typedPath } from "../../codegen/cli/typed-path.js";
 import { folder } from "../read/support.js";
 import { crdkit, project, widgetFile } from "./support.js";
@@ -48,13 +48,39 @@ test.each(["gen", "check", "diff", "validate"])(
   },
 );
 
+test.each(["--out", "--crd", "--from-cluster"])(
+  "%s does not take the next flag for its value",
+  async (flag) => {
+    expect(await crdkit(["gen", flag, "--no-cache"])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("the value is missing"),
+    });
+  },
+);
+
+const main = fileURLToPath(new URL("../../codegen/cli/main.ts", import.meta.url));
+
+test("an operator's file that prints and starts a timer neither spoils the JSON nor keeps the command running", async () => {
+  const { path } = project({
+    "operator.mjs": 'console.log("banner"); setInterval(() => {}, 1000);\nexport default 1;',
+  });
+  const args = ["diff", path("crds"), path("crds"), "--operator", path("operator.mjs"), "--format", "json"];
+  const run = promisify(execFile)(process.execPath, ["--import", "tsx", main, ...args]);
+  onTestFinished(() => void run.child.kill());
+  const { code, stdout, stderr } = await run.catch((error) => error);
+  expect(code).toBe(2);
+  expect(JSON.parse(stdout).findings).toMatchObject([
+    { message: expect.stringContaining("not an Operator") },
+  ]);
+  expect(stderr).toContain("banner");
+});
+
 test("with nothing changed, neither the YAML parser nor the emitter is loaded", async () => {
   const listLoads = `import { register } from "node:module";
     register("data:text/javascript," + encodeURIComponent(\`import { writeSync } from "node:fs";
       export const load = (url, context, next) => (writeSync(2, url + " "), next(url, context));\`));`;
   const { gen, path, out } = project({ "list-loads.mjs": listLoads });
   await gen(["crds"]);
-  const main = fileURLToPath(new URL("../../codegen/cli/main.ts", import.meta.url));
   const args = ["--import", "tsx", "--import", path("list-loads.mjs"), main, "check", "--out", out];
   const { stdout, stderr } = await promisify(execFile)(process.execPath, args);
   expect(stdout).toContain("no findings");

@@ -1,7 +1,7 @@
 import { renameSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { generateOnChange } from "../../codegen/output/watch.js";
-import { crd, notices, object, refusal, serve, version, yaml } from "../read/support.js";
+import { crd, lineOf, notices, object, refusal, serve, version, yaml } from "../read/support.js";
 import { crdkit, project, widgetFile } from "./support.js";
 
 const [widget, gadget] = ["example.com/v1/Widget", "example.com/v1/Gadget"];
@@ -46,10 +46,45 @@ describe("only", () => {
     ]);
   });
 
-  test("that matches nothing lists what there is", async () => {
-    const error = await refusal(project().gen(["crds"], { only: ["Widget", "Wdget"] }));
-    expect(error.message).toBe("--only Wdget: matches no served kind; the sources have Gadget, Widget");
+  test.each([
+    ["Wdgets", "did you mean widgets?"],
+    ["Zipper", "the sources have Gadget, Widget"],
+  ])("with %s, which matches nothing, says what there is", async (name, hint) => {
+    const error = await refusal(project().gen(["crds"], { only: ["Widget", name] }));
+    expect(error.message).toBe(`--only ${name}: matches no kind; ${hint}`);
   });
+});
+
+describe("a version that is not served", () => {
+  const versions = [
+    version("v1", object({})),
+    version("v2", object({})),
+    version("v0", object({}), { served: false }),
+  ];
+  const text = yaml(crd({ versions }));
+
+  test("is skipped aloud, and the summary counts kinds and versions apart", async () => {
+    const { path, out } = project({ "crds/widgets.yaml": text });
+    const { stdout, stderr } = await crdkit(["gen", "--crd", path("crds"), "--out", out]);
+    expect(stdout).toContain(`2 kinds (3 versions) in ${out}`);
+    expect(stderr).toContain(
+      `widgets.yaml:${lineOf(text, "served: false")}: skipped: Widget v0 is not served\n`,
+    );
+  });
+
+  test("cannot be picked", async () => {
+    const { gen } = project({ "crds/widgets.yaml": text });
+    const error = await refusal(gen(["crds"], { only: ["example.com/v0/Widget"] }));
+    expect(error.reason).toContain("Widget v0 is not served");
+  });
+});
+
+test.each([
+  [{ crd: ["crds"] }, 'no option "crd"'],
+  [{ crds: "crds" }, "crds must be a list"],
+  [{ out: "" }, "out must be a string that is not empty"],
+])("the options %j are refused", async (options, cause) => {
+  await expect(project().gen([], options)).rejects.toThrow(cause);
 });
 
 describe("two sources of one kind", () => {
@@ -91,6 +126,16 @@ describe("a source that cannot be read again", () => {
     await gen(["crds/widgets.yaml"]);
     rmSync(path("crds/widgets.yaml"));
     expect((await refusal(gen())).reason).toContain("no such file");
+  });
+
+  test("such as a cluster is not taken for current in silence", async () => {
+    const { gen, lock, write } = project();
+    const { lines, notify } = notices();
+    await gen(["crds"]);
+    const sources = [{ type: "cluster", location: "widgets", kinds: lock().sources[0].kinds }];
+    write("out/crdkit.lock.json", JSON.stringify({ ...lock(), sources }));
+    await gen([], { onNotice: notify });
+    expect(lines).toEqual([expect.stringContaining("`--from-cluster widgets` reads that again")]);
   });
 
   test("such as a pipe adds to earlier pipes, and replaces their versions of its kinds", async () => {
