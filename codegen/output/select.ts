@@ -1,27 +1,43 @@
 import { closestName } from "../../src/schema/suggest.js";
-import { InputError, type Notify, type Place } from "../input-error.js";
+import { InputError, type Notify } from "../input-error.js";
 import type { KindDefinition } from "../model/definition.js";
 import type { Crd, CrdVersion } from "../read/crd.js";
 import { answersTo } from "../read/kind-names.js";
+import { counted } from "../words.js";
 
-/** The served versions of the kinds that `only` names, or of all. `notify` hears of the others. */
-export function select(
+/** The served versions of the kinds that `only` names, or of all. */
+export function select(crds: readonly Crd[], only: readonly string[] | undefined): KindDefinition[] {
+  return versionsCalled(crds, only)
+    .filter(({ served }) => served)
+    .map(({ definition }) => definition);
+}
+
+/** Tells what `select` leaves out of a source. It gives no lines, because finding them means parsing again. */
+export function noteUnserved(
+  source: string,
   crds: readonly Crd[],
   only: readonly string[] | undefined,
-  notify?: Notify,
-): KindDefinition[] {
-  const versions = versionsCalled(crds, only);
-  for (const version of versions)
-    if (!version.served) notify?.(placeOf(version), `skipped: ${unserved(version)}`);
-  return versions.filter(({ served }) => served).map(({ definition }) => definition);
+  notify: Notify | undefined,
+): void {
+  const names = versionsCalled(crds, only)
+    .filter(({ served }) => !served)
+    .map(titleOf);
+  if (names.length > 0)
+    notify?.(
+      { file: source },
+      `skipped ${counted(names.length, "version")} with served: false: ${names.join(", ")}`,
+    );
 }
 
 /** Refuses a name after `--only` that would generate nothing. */
 export function requireServed(crds: readonly Crd[], name: string): void {
   const versions = versionsCalled(crds, [name]);
   if (versions.some(({ served }) => served)) return;
-  if (versions[0])
-    throw new InputError(placeOf(versions[0]), `${unserved(versions[0])}; pick another with --only`);
+  const [unserved] = versions;
+  if (unserved) {
+    const place = unserved.document.placeOf([...unserved.path, "served"]);
+    throw new InputError(place, `${titleOf(unserved)} is not served; pick another with --only`);
+  }
 
   const kinds = [...new Set(crds.map(({ kind }) => kind))].sort();
   const guess = closestName(name, [...kinds, ...crds.flatMap((crd) => [crd.plural, crd.name])]);
@@ -37,10 +53,6 @@ function versionsCalled(crds: readonly Crd[], names: readonly string[] | undefin
   );
 }
 
-function unserved({ name, definition }: CrdVersion): string {
-  return `${definition.kind} ${name} is not served`;
-}
-
-function placeOf({ document, path }: CrdVersion): Place {
-  return document.placeOf([...path, "served"]);
+function titleOf({ name, definition }: CrdVersion): string {
+  return `${definition.kind} ${name}`;
 }

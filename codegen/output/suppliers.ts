@@ -8,7 +8,7 @@ import { version } from "../version.js";
 import { withoutVersion } from "../words.js";
 import { digest } from "./digest.js";
 import { kindKey, type LockedSource } from "./lock.js";
-import { requireServed, select } from "./select.js";
+import { noteUnserved, requireServed, select } from "./select.js";
 
 /** A source of kinds, as it is now. */
 export interface Supplier {
@@ -58,8 +58,8 @@ export async function recordedSupplier(entry: LockedSource, options: SupplierOpt
     const unchanged = unchangedSupplier(loaded, entry, options);
     if (unchanged) return unchanged;
     const [crds = []] = await parse([loaded], options.notify);
-    const definitions = select(crds, entry.only, options.notify);
-    return supplierOf({ ...entry, digest: textDigest(loaded) }, source, definitions);
+    noteUnserved(source, crds, entry.only, options.notify);
+    return supplierOf({ ...entry, digest: textDigest(loaded) }, source, select(crds, entry.only));
   } catch (error) {
     if (!(error instanceof UnavailableSource)) throw error;
     return { ...unreadSupplier(entry, source, `${error.file} ${error.reason}`), failure: error };
@@ -95,9 +95,11 @@ export async function namedSuppliers(
   const suppliers = loaded.map((source, index) => {
     const { identity, before } = source;
     const picked = only.length > 0 ? [...new Set([...(before?.only ?? []), ...only])].sort() : undefined;
-    const definitions = select(crds[index] ?? [], picked, options.notify);
+    const name = nameOf(identity, options.out);
+    noteUnserved(name, crds[index] ?? [], picked, options.notify);
+    const definitions = select(crds[index] ?? [], picked);
     const repeatable = identity.type === "stream" ? {} : { only: picked, digest: textDigest(source) };
-    const supplier = supplierOf({ ...identity, ...repeatable }, nameOf(identity, options.out), definitions);
+    const supplier = supplierOf({ ...identity, ...repeatable }, name, definitions);
     return { ...supplier, named: true };
   });
   const useful = suppliers.filter(({ entry }) => Object.keys(entry.kinds).length > 0);

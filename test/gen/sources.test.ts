@@ -1,7 +1,7 @@
 import { renameSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { generateOnChange } from "../../codegen/output/watch.js";
-import { crd, lineOf, notices, object, refusal, serve, version, yaml } from "../read/support.js";
+import { crd, notices, object, refusal, serve, version, yaml } from "../read/support.js";
 import { crdkit, project, widgetFile } from "./support.js";
 
 const [widget, gadget] = ["example.com/v1/Widget", "example.com/v1/Gadget"];
@@ -67,9 +67,7 @@ describe("a version that is not served", () => {
     const { path, out } = project({ "crds/widgets.yaml": text });
     const { stdout, stderr } = await crdkit(["gen", "--crd", path("crds"), "--out", out]);
     expect(stdout).toContain(`2 kinds (3 versions) in ${out}`);
-    expect(stderr).toContain(
-      `widgets.yaml:${lineOf(text, "served: false")}: skipped: Widget v0 is not served\n`,
-    );
+    expect(stderr).toContain("crds: skipped 1 version with served: false: Widget v0\n");
   });
 
   test("cannot be picked", async () => {
