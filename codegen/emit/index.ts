@@ -29,7 +29,7 @@ export async function emitKind(
 
   const statements = [
     generatedNotice,
-    importStatement(classes, constants.length > 1),
+    importStatement(classes, constants.length > 1, definition.namespaced),
     ...declareTypes(aliases, finished, bulk),
     ...constants,
     classes,
@@ -38,11 +38,12 @@ export async function emitKind(
 }
 
 /** Imports only what is used, so that the file also passes `noUnusedLocals`. */
-function importStatement(classes: string, sharesSchemas: boolean): string {
+function importStatement(classes: string, sharesSchemas: boolean, namespaced: boolean): string {
   const names = [
     ...["ConditionsBuilder", "Resource", "StatusBuilder"].filter((name) =>
       classes.includes(`extends ${name}<`),
     ),
+    ...(namespaced ? [] : ["type ClusterMeta"]),
     "type Descriptor",
     ...(classes.includes(": Exact<") ? ["type Exact", "type FieldValue"] : []),
     "type ObjectMeta",

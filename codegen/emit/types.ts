@@ -88,6 +88,8 @@ export class TypeWriter {
         return use === "read" ? { type: "object", additionalProperties: true } : named("object");
       case "metadata":
         return named("ObjectMeta");
+      case "clusterMetadata":
+        return named(use === "read" ? "ClusterMeta" : "ObjectMeta");
       case "object":
         return named(this.nameOf(shape.struct, use));
       case "unknown":

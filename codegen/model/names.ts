@@ -15,7 +15,7 @@ export function singular(word: string): string {
 
 /** What a generated file imports, and the globals that it or a compiler's output needs. */
 const reserved = [
-  ...["Resource", "StatusBuilder", "ConditionsBuilder", "Descriptor", "Schema", "ObjectMeta"],
+  ...["Resource", "StatusBuilder", "ConditionsBuilder", "Descriptor", "Schema", "ObjectMeta", "ClusterMeta"],
   ...["Exact", "FieldValue", "Value", "Date", "Uint8Array", "Object", "Array", "Promise", "Symbol"],
 ];
 

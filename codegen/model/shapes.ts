@@ -7,7 +7,7 @@ import type { KindDefinition } from "./definition.js";
 /** A schema, reduced to what a TypeScript type can say. */
 export type Shape = { readonly nullable?: boolean } & (
   | { readonly is: "string" | "number" | "boolean" | "intOrString" | "bytes" | "time" }
-  | { readonly is: "unknown" | "never" | "freeForm" | "metadata" }
+  | { readonly is: "unknown" | "never" | "freeForm" | "metadata" | "clusterMetadata" }
   | { readonly is: "enum"; readonly values: readonly Json[] }
   | { readonly is: "list" | "map"; readonly of: Shape }
   | { readonly is: "object"; readonly struct: Struct }
@@ -54,7 +54,7 @@ class Shaper {
 
   constructor(private readonly builtIn: boolean) {}
 
-  root({ apiVersion, kind, schema }: KindDefinition): Struct {
+  root({ apiVersion, kind, namespaced, schema }: KindDefinition): Struct {
     const anyObject: Schema = { type: "object", preserveUnknown: true };
     const open = isOpen(schema);
     const properties: Record<string, Schema> = {
@@ -68,7 +68,12 @@ class Shaper {
       [
         { name: "apiVersion", shape: { is: "enum", values: [apiVersion] }, doc: "", presence: "filled" },
         { name: "kind", shape: { is: "enum", values: [kind] }, doc: "", presence: "filled" },
-        { name: "metadata", shape: { is: "metadata" }, doc: "", presence: "required" },
+        {
+          name: "metadata",
+          shape: { is: namespaced ? "metadata" : "clusterMetadata" },
+          doc: "",
+          presence: "required",
+        },
         ...fields.filter(({ name }) => !identityFields.includes(name)),
       ],
       open,

@@ -73,7 +73,9 @@ export class Client {
       await this.#locate(ref),
       options?.signal,
     );
-    return ref.uid === undefined || ref.uid === object?.metadata.uid ? object : undefined;
+    return ref.uid === undefined || ref.uid === object?.metadata.uid
+      ? (object as Read<T> | undefined)
+      : undefined;
   }
 
   /** All the matching objects, from one consistent snapshot. */
@@ -82,12 +84,18 @@ export class Client {
     await listPages(this.#transport, kind["~descriptor"], selectionOf(kind, options), (page) =>
       pages.push(page),
     );
-    return pages.flat();
+    return pages.flat() as Read<T>[];
   }
 
   /** The matching objects as `ADDED`, then each change, until the loop is left. It reconnects by itself. */
   watch<T extends KindTypes>(kind: Kind<T>, options: WatchOptions = {}): AsyncIterable<WatchEvent<Read<T>>> {
-    return watchEvents(this.#transport, kind["~descriptor"], selectionOf(kind, options), options.onError);
+    const events = watchEvents(
+      this.#transport,
+      kind["~descriptor"],
+      selectionOf(kind, options),
+      options.onError,
+    );
+    return events as AsyncIterable<WatchEvent<Read<T>>>;
   }
 
   /** Creates the object. Rejects with `ConflictError` if its name is taken. */
@@ -139,7 +147,7 @@ export class Client {
       body: { ...patch, metadata },
       ...this.#writing(options),
     } as const;
-    return this.#written(kind["~descriptor"], await this.request<Stored>(request), options);
+    return this.#written(kind["~descriptor"], await this.request<Read<T>>(request), options);
   }
 
   /**
@@ -157,10 +165,8 @@ export class Client {
     const object = await this.get(kind, ref, options);
     const writing = { discovery: this.#discovery, fieldManager: this.#fieldManager, signal: options?.signal };
     const descriptor = kind["~descriptor"];
-    return (
-      object &&
-      this.#written(descriptor, await patchStatus(this.#transport, descriptor, object, result, writing))
-    );
+    const written = object && (await patchStatus(this.#transport, descriptor, object, result, writing));
+    return this.#written(descriptor, written as Read<T> | undefined);
   }
 
   /** Takes one finalizer off, and never disturbs the others. Does nothing if it, or the object, is gone. */

@@ -26,6 +26,11 @@ export interface ObjectMeta {
   readonly managedFields?: readonly Readonly<Record<string, unknown>>[];
 }
 
+/** The `metadata` of a cluster-scoped kind's objects. */
+export interface ClusterMeta extends ObjectMeta {
+  readonly namespace?: never;
+}
+
 /** An object of any kind, as plain wire JSON. */
 export interface KubernetesObject {
   readonly apiVersion: string;
@@ -33,15 +38,26 @@ export interface KubernetesObject {
   readonly metadata: ObjectMeta;
 }
 
-/** An object that came from the API server, so it has an identity. */
+/** An object that came from the API server, so it has an identity, and a namespace if its kind does. */
 export type Stored<T = KubernetesObject> = T & {
   readonly metadata: {
     readonly name: string;
     readonly uid: string;
     readonly resourceVersion: string;
     readonly creationTimestamp: string;
-  };
+  } & NamespaceOf<T>;
 };
+
+/** An object of no particular kind may have one or not. */
+type NamespaceOf<T> = T extends {
+  readonly metadata: { readonly namespace?: undefined; readonly name?: unknown };
+}
+  ? unknown
+  : T extends { readonly kind: infer Name }
+    ? string extends Name
+      ? unknown
+      : { readonly namespace: string }
+    : unknown;
 
 /** Names one object. An object's `metadata` is a valid reference to it. */
 export interface Ref {

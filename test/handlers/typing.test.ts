@@ -6,6 +6,7 @@ import { Operator, type Context, type Stored } from "crdkit";
 import { CertificateRequest as CR } from "../generated/cert-manager.io/v1/CertificateRequest.js";
 import { Deployment } from "../generated/k8s/apps/v1/Deployment.js";
 import { ConfigMap } from "../generated/k8s/core/v1/ConfigMap.js";
+import { Namespace } from "../generated/k8s/core/v1/Namespace.js";
 import { Secret } from "../generated/k8s/core/v1/Secret.js";
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 declare function typeOf<A>(value: A): { is<B>(...proof: Same<A, B> extends true ? [] : [actual: A]): void };
@@ -25,6 +26,14 @@ const accepted = {
     });`,
   "a stored object has its time of creation": `
     CR.onDelete({ id: "x" }, ({ object }) => typeOf(object.metadata.creationTimestamp).is<string>());`,
+  "a stored object has a namespace if its kind does": `
+    CR.onDelete({ id: "x" }, ({ object }) => typeOf(object.metadata.namespace).is<string>());
+    Namespace.onCreate({ id: "x", reads: [Secret] }, async ({ object, client, get }) => {
+      typeOf(object.metadata.namespace).is<undefined>();
+      typeOf((await client.list(Secret))[0]!.metadata.namespace).is<string>();
+      await client.apply(Namespace, object);
+    });
+    const any = ({ metadata }: Stored) => typeOf(metadata.namespace).is<string | undefined>();`,
   "is narrows a list of stored objects, and an unknown value": `
     const first = (all: readonly Stored[]) => all.find(ConfigMap.is)?.data?.key;
     const only = (value: unknown) => ConfigMap.is(value) && value.data?.key;`,

@@ -3,6 +3,7 @@
 import {
   Resource,
   StatusBuilder,
+  type ClusterMeta,
   type Descriptor,
   type Exact,
   type FieldValue,
@@ -12,7 +13,7 @@ import {
 export type SelfSubjectReviewObject = {
   readonly apiVersion: "authentication.k8s.io/v1";
   readonly kind: "SelfSubjectReview";
-  readonly metadata: ObjectMeta;
+  readonly metadata: ClusterMeta;
   readonly status?: SelfSubjectReviewStatus;
 };
 

@@ -3,6 +3,7 @@
 import {
   Resource,
   StatusBuilder,
+  type ClusterMeta,
   type Descriptor,
   type Exact,
   type FieldValue,
@@ -13,7 +14,7 @@ import {
 export type TokenReviewObject = {
   readonly apiVersion: "authentication.k8s.io/v1";
   readonly kind: "TokenReview";
-  readonly metadata: ObjectMeta;
+  readonly metadata: ClusterMeta;
   readonly spec: TokenReviewSpec;
   readonly status?: TokenReviewStatus;
 };

@@ -3,6 +3,7 @@
 import {
   Resource,
   StatusBuilder,
+  type ClusterMeta,
   type Descriptor,
   type Exact,
   type FieldValue,
@@ -13,7 +14,7 @@ import {
 export type SelfSubjectRulesReviewObject = {
   readonly apiVersion: "authorization.k8s.io/v1";
   readonly kind: "SelfSubjectRulesReview";
-  readonly metadata: ObjectMeta;
+  readonly metadata: ClusterMeta;
   readonly spec: SelfSubjectRulesReviewSpec;
   readonly status?: SelfSubjectRulesReviewStatus;
 };

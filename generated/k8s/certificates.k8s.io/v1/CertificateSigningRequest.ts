@@ -3,6 +3,7 @@
 import {
   ConditionsBuilder,
   Resource,
+  type ClusterMeta,
   type Descriptor,
   type Exact,
   type FieldValue,
@@ -12,7 +13,7 @@ import {
 export type CertificateSigningRequestObject = {
   readonly apiVersion: "certificates.k8s.io/v1";
   readonly kind: "CertificateSigningRequest";
-  readonly metadata: ObjectMeta;
+  readonly metadata: ClusterMeta;
   readonly spec: CertificateSigningRequestSpec;
   readonly status?: CertificateSigningRequestStatus;
 };

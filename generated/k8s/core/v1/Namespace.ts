@@ -3,6 +3,7 @@
 import {
   ConditionsBuilder,
   Resource,
+  type ClusterMeta,
   type Descriptor,
   type Exact,
   type FieldValue,
@@ -12,7 +13,7 @@ import {
 export type NamespaceObject = {
   readonly apiVersion: "v1";
   readonly kind: "Namespace";
-  readonly metadata: ObjectMeta;
+  readonly metadata: ClusterMeta;
   readonly spec?: NamespaceSpec;
   readonly status?: NamespaceStatus;
 };

@@ -3,6 +3,7 @@
 import {
   ConditionsBuilder,
   Resource,
+  type ClusterMeta,
   type Descriptor,
   type Exact,
   type FieldValue,
@@ -13,7 +14,7 @@ import {
 export type NodeObject = {
   readonly apiVersion: "v1";
   readonly kind: "Node";
-  readonly metadata: ObjectMeta;
+  readonly metadata: ClusterMeta;
   readonly spec?: NodeSpec;
   readonly status?: NodeStatus;
 };

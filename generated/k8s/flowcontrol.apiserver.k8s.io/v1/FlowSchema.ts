@@ -3,6 +3,7 @@
 import {
   ConditionsBuilder,
   Resource,
+  type ClusterMeta,
   type Descriptor,
   type Exact,
   type FieldValue,
@@ -13,7 +14,7 @@ import {
 export type FlowSchemaObject = {
   readonly apiVersion: "flowcontrol.apiserver.k8s.io/v1";
   readonly kind: "FlowSchema";
-  readonly metadata: ObjectMeta;
+  readonly metadata: ClusterMeta;
   readonly spec?: FlowSchemaSpec;
   readonly status?: FlowSchemaStatus;
 };

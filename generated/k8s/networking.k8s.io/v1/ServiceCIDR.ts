@@ -3,6 +3,7 @@
 import {
   ConditionsBuilder,
   Resource,
+  type ClusterMeta,
   type Descriptor,
   type Exact,
   type FieldValue,
@@ -12,7 +13,7 @@ import {
 export type ServiceCIDRObject = {
   readonly apiVersion: "networking.k8s.io/v1";
   readonly kind: "ServiceCIDR";
-  readonly metadata: ObjectMeta;
+  readonly metadata: ClusterMeta;
   readonly spec?: ServiceCIDRSpec;
   readonly status?: ServiceCIDRStatus;
 };
