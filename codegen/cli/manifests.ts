@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { ManifestsOptions } from "../deploy/manifests.js";
 import { operatorArgument } from "./options.js";
-import { print, printNotice } from "./terminal.js";
+import { keepingStdoutClean, print, printNotice } from "./terminal.js";
 
 const examples = `
 Examples:
@@ -22,7 +22,8 @@ export function addManifests(program: Command): void {
       const { loadOperator } = await import("../load/operator.js");
       const { manifests } = await import("../deploy/manifests.js");
       const { toYaml } = await import("../deploy/yaml.js");
-      print(toYaml(manifests(await loadOperator(file), flags)).trimEnd());
+      const operator = await keepingStdoutClean(() => loadOperator(file));
+      print(toYaml(manifests(operator, flags)).trimEnd());
       if (flags.image === undefined && !flags.rbacOnly) {
         printNotice({ file: "--image" }, "is not given, so the Deployment's image is a placeholder");
       }

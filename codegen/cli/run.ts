@@ -16,8 +16,6 @@ export function addRun(program: Command): void {
       const operator = await (kubeconfig ? loadOperatorFor(file, kubeconfig) : loadOperator(file));
       ignoreEchoedInterrupt();
       await runOperator(operator, file);
-      // A connection or timer that a handler left open must not outlive the operator.
-      process.stderr.write("", () => process.exit());
     });
 }
 

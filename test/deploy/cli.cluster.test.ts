@@ -7,12 +7,13 @@ import { cluster, describeCluster } from "../support/cluster.js";
 
 const source = (path: string) => JSON.stringify(fileURLToPath(new URL(`../../src/${path}`, import.meta.url)));
 
-function operatorFile(options: object) {
+function operatorFile(options: object, prelude = "") {
   return folder().write(
     "operator.mts",
     `import { Operator } from ${source("operator/operator.ts")};
      import { Resource } from ${source("handlers/resource.ts")};
      const ConfigMap = Resource({ apiVersion: "v1", kind: "ConfigMap", plural: "configmaps", namespaced: true, schema: {} });
+     ${prelude}
      const handlers = [ConfigMap.onDelete({ id: "bye" }, () => {})];
      export default new Operator({ name: "cli.deploy.test", handlers, ...${JSON.stringify(options)} });`,
   );
@@ -20,7 +21,9 @@ function operatorFile(options: object) {
 
 describeCluster("the command", () => {
   test("manifests prints only YAML on stdout", async () => {
-    const { status, stdout, stderr } = await crdkit(["manifests", operatorFile({}), "-n", "ops"]);
+    const file = operatorFile({}, `process.stdout.write("loading: [\\n");`);
+    const { status, stdout, stderr } = await crdkit(["manifests", file, "-n", "ops"]);
+    expect(stderr).toContain("loading");
     expect([status, stderr]).toEqual([0, expect.stringContaining("the Deployment's image is a placeholder")]);
     expect(loadAll(stdout).at(-1)).toMatchObject({ kind: "Deployment", metadata: { namespace: "ops" } });
   });
