@@ -1,8 +1,8 @@
 import { EVENT_ID, getScalarValue, SCALAR_STYLE, YAMLException } from "js-yaml";
 import type { AliasEvent, Event, MappingEvent, ScalarEvent, SequenceEvent } from "js-yaml";
 import { isList, isRecord, setOwn } from "../../src/base/json.js";
+import { plainScalar, taggedScalar } from "../../src/base/yaml-scalar.js";
 import { inMegabytes, limits } from "./limits.js";
-import { plainScalar, taggedScalar } from "./yaml-scalar.js";
 
 type NodeEvent = AliasEvent | MappingEvent | ScalarEvent | SequenceEvent;
 

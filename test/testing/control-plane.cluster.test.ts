@@ -93,6 +93,20 @@ describeCluster("installCrds", () => {
     }
   });
 
+  it("reads YAML as kubectl does", async () => {
+    const crd = widgetCrd("scalars.files.test");
+    const schema =
+      "&base { type: object }, x: { <<: *base, description: !!str 1, properties: { open: { type: boolean, default: yes } } }";
+    const versions = `[{ name: v1, served: on, storage: true, schema: { openAPIV3Schema: { type: object, properties: { base: ${schema} } } } }]`;
+    const text = JSON.stringify({ ...crd, spec: { ...crd.spec, versions: "?" } }).replace('"?"', versions);
+    await cluster.installCrds(scratch().write("crd.yaml", text));
+    const path = "/apis/scalars.files.test/v1/namespaces/default/widgets";
+    const widget = { apiVersion: "scalars.files.test/v1", kind: "Widget", metadata: { name: "a" }, x: {} };
+    expect(await cluster.client.request({ method: "POST", path, body: widget })).toMatchObject({
+      x: { open: true },
+    });
+  });
+
   it("names a file that holds no CRD, and a CRD whose names are taken", async () => {
     const file = scratch().write("empty.yaml", "");
     await expect(cluster.installCrds(file)).rejects.toThrow(`${file} holds no CustomResourceDefinition`);

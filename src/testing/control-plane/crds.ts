@@ -2,6 +2,7 @@ import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isList, isRecord, valueAt } from "../../base/json.js";
+import { plainScalar } from "../../base/yaml-scalar.js";
 import type { Client } from "../../client/client.js";
 import { ApiError, ignoreNotFound } from "../../client/errors.js";
 import { resourcePath } from "../../client/paths.js";
@@ -92,8 +93,14 @@ async function readPath(path: string): Promise<Crd[]> {
     const files = (await readdir(path, { recursive: true })).filter((name) => /\.(ya?ml|json)$/i.test(name));
     return (await Promise.all(files.sort().map((name) => readPath(join(path, name))))).flat();
   }
-  const { loadAll, CORE_SCHEMA, mergeTag } = await import("js-yaml");
-  const schema = CORE_SCHEMA.withTags(mergeTag);
+  const { loadAll, defineScalarTag, CORE_SCHEMA, FAILSAFE_SCHEMA, mergeTag } = await import("js-yaml");
+  const asKubectl = defineScalarTag("!plain", {
+    implicit: true,
+    resolve: plainScalar,
+    identify: () => false,
+  });
+  // The first tag that takes a plain scalar wins, so the core tags serve only where a file names them.
+  const schema = FAILSAFE_SCHEMA.withTags(mergeTag, asKubectl, ...CORE_SCHEMA.tags);
   return loadAll(await readFile(path, "utf8"), { filename: path, schema }).flatMap(crdsIn);
 }
 
