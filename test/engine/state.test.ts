@@ -16,6 +16,7 @@ describe("stored state", () => {
     expect(records).toEqual({
       "onCreate/welcome": { done: true },
       "onCreate/order": { steps: ["charge"], failed: digestFields(undefined, released as any) },
+      "onCreate/issue": { done: false },
       "onUpdate/size": seenRecord(
         Widget.onUpdate({ id: "size", field: "spec.size" }, () => {}),
         released as any,
