@@ -2,6 +2,7 @@ import type { Client } from "../client/client.js";
 import type { Kind } from "../schema/kind.js";
 import type { Ref } from "../schema/object.js";
 import { defineOperator, type OperatorDefinition } from "./definition.js";
+import { keepHeapSmall } from "./heap.js";
 import type { OperatorOptions } from "./options.js";
 import { Runtime } from "./runtime.js";
 
@@ -53,8 +54,12 @@ export class Operator {
     return (this.#stopped ??= this.#parts.stop());
   }
 
-  /** Starts, and resolves once SIGTERM, SIGINT or `stop` has stopped it. A second signal ends the process at once. */
+  /**
+   * Starts, and resolves once SIGTERM, SIGINT or `stop` has stopped it. A second signal ends the process at once.
+   * It takes the process for the operator's own, and has V8 keep the heap small; `start` leaves the process alone.
+   */
   async run(): Promise<void> {
+    keepHeapSmall();
     const asked = new Promise<void>((resolve) => (this.#onStop = resolve));
     // Its outcome is awaited below.
     const onSignal = (): void => void this.stop().catch(() => {});
