@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { generatorParts } from "./generator/index.js";
 import { writeChart, writeDocs } from "./harness/publish.js";
-import { isMet, progress, toMarkdown, type Part, type Settings } from "./harness/report.js";
+import { describeMachine, isMet, progress, toMarkdown, type Part, type Settings } from "./harness/report.js";
 import { buildPackage, crdkitCommand } from "./harness/workspace.js";
 import { runtimeParts, stopCluster } from "./runtime/index.js";
 
@@ -45,6 +45,8 @@ async function bench(names: readonly string[], options: Options): Promise<void> 
     progress("Building the package");
     buildPackage();
   }
+  console.log(`${describeMachine()}\n`);
+  if (options.writeDocs) writeDocs("machine", { notes: [describeMachine()], bars: [] });
   for (const part of selectParts(names)) {
     if (part.needsCorpus && options.corpus === undefined) {
       progress(`Skipping ${part.name}, which needs --corpus`);

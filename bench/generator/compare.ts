@@ -1,9 +1,10 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { counted } from "../../codegen/words.js";
 import { formatNumber, type Bar, type Part, type Report } from "../harness/report.js";
 import { median, medianRatio, sideBySide } from "../harness/rounds.js";
 import { repository } from "../harness/workspace.js";
-import { cdk8s, cpu, crdkit, memory, runGenerator, runUnchanged, slowPeers } from "./generators.js";
+import { cdk8s, cpu, crdkit, elapsed, memory, runGenerator, runUnchanged, slowPeers } from "./generators.js";
 import type { Generator, Sample } from "./generators.js";
 import { bundle, type Input } from "./input.js";
 
@@ -35,7 +36,7 @@ export const corpus: Part = {
     const cpuRatio = worstRatio(cpu);
     return {
       notes: [
-        `${size}. Medians of ${rounds} round(s); the last two peers ran once.`,
+        `${size}. Medians of ${counted(rounds, "round")}; the last two peers ran once.`,
         `The aim of half the fastest peer's CPU is ${cpuRatio <= 0.5 ? "met" : "**missed**"}.`,
       ],
       table: tableOf(results),
@@ -61,7 +62,7 @@ export const smallCrd: Part = {
     const results = await compare([cdk8s, ...slowPeers], await bundle(join(repository, source)), rounds);
     const measured = medianRatio(results[crdkit.label]!, results[cdk8s.label]!, cpu);
     return {
-      notes: [`\`${source}\`, medians of ${rounds} round(s).`],
+      notes: [`\`${source}\`, medians of ${counted(rounds, "round")}.`],
       table: tableOf(results),
       bars: [{ name: "CPU against cdk8s", measured, atMost: 1.5, unit: "×" }, ...unchangedBars(results)],
     };
@@ -107,7 +108,7 @@ function tableOf(results: Results): NonNullable<Report["table"]> {
     ...Object.entries(results).map(([label, samples]) => [
       label,
       median(samples.map(cpu)),
-      median(samples.map(({ wallSeconds }) => wallSeconds)),
+      median(samples.map(elapsed)),
       median(samples.map(memory)),
       median(samples.map(output)) * 1000 || "",
     ]),

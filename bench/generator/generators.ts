@@ -18,6 +18,7 @@ export interface Sample extends Usage {
 }
 
 export const cpu = ({ cpuSeconds }: Usage): number => cpuSeconds;
+export const elapsed = ({ wallSeconds }: Sample): number => wallSeconds;
 export const memory = ({ peakMegabytes }: Usage): number => peakMegabytes;
 
 export const crdkit: Generator = {

@@ -1,10 +1,11 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { measure, type Usage } from "../harness/measure.js";
+import { counted } from "../../codegen/words.js";
+import { measure } from "../harness/measure.js";
 import type { Part } from "../harness/report.js";
 import { median, sideBySide } from "../harness/rounds.js";
 import { crdkitCommand, repository } from "../harness/workspace.js";
-import { cpu } from "./generators.js";
+import { cpu, elapsed, type Sample } from "./generators.js";
 import { project } from "./input.js";
 
 const folder = join(project, "typecheck");
@@ -49,28 +50,27 @@ export const typecheck: Part = {
       ([label, source]) => [label, () => compile(source)] as const,
     );
     const samples = await sideBySide(rounds, Object.fromEntries(contenders));
-    const added = (label: string): number =>
-      median(samples[label]!.map((sample, round) => cpu(sample) - cpu(samples[baseline]![round]!)));
+    const added = (label: string, figure: (sample: Sample) => number): number =>
+      median(samples[label]!.map((sample, round) => figure(sample) - figure(samples[baseline]![round]!)));
     return {
-      notes: [`Medians of ${rounds} round(s).`],
+      notes: [`Medians of ${counted(rounds, "round")}.`],
       table: [
-        ["What tsc checks", "CPU s"],
+        ["What tsc checks", "CPU s", "Elapsed s"],
         ...Object.entries(samples).map(([label, runs]) => [
           kinds.includes(label) ? `An operator with a handler for ${label}` : label,
           median(runs.map(cpu)),
+          median(runs.map(elapsed)),
         ]),
       ],
-      bars: kinds.map((kind) => ({
-        name: `CPU that ${kind} adds`,
-        measured: added(kind),
-        atMost: 1,
-        unit: " s",
-      })),
+      bars: kinds.flatMap((kind) => [
+        { name: `Elapsed time that ${kind} adds`, measured: added(kind, elapsed), atMost: 1, unit: " s" },
+        { name: `CPU that ${kind} adds`, measured: added(kind, cpu), atMost: 1, unit: " s" },
+      ]),
     };
   },
 };
 
-function compile(source: string): Promise<Usage> {
+function compile(source: string): Promise<Sample> {
   writeFileSync(join(folder, "operator.ts"), source);
   return measure([tsc, ...options, "operator.ts"], { cwd: folder });
 }

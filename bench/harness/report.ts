@@ -55,13 +55,13 @@ export function toMarkdown({ notes, table, bars }: Report): string {
     return [bar.name, withUnit(bar.measured), withUnit(bar.atMost), isMet(bar) ? "met" : "**missed**"];
   });
   return [
-    [...notes, describeMachine()].join(" "),
+    notes.join(" "),
     ...(table ? [markdownTable(table)] : []),
     ...(bars.length > 0 ? [markdownTable([["Bar", "Measured", "At most", "Result"], ...verdicts])] : []),
   ].join("\n\n");
 }
 
-function describeMachine(): string {
+export function describeMachine(): string {
   const hardware = `${availableParallelism()} cores of ${cpus()[0]?.model.trim()}`;
   return `Node ${process.versions.node} on ${process.platform}, ${hardware}, ${Math.round(totalmem() / 2 ** 30)} GB.`;
 }

@@ -1,3 +1,4 @@
+import { counted } from "../../codegen/words.js";
 import { formatNumber, type Bar, type Part } from "../harness/report.js";
 import { median, medianRatio, sideBySide } from "../harness/rounds.js";
 import { sharedCluster, type Cluster } from "./cluster.js";
@@ -43,7 +44,9 @@ export const readers: Part = {
     });
     const cpu = ({ cpuMilliseconds }: Cost): number => cpuMilliseconds;
     return {
-      notes: [`${changes} changes, each with ${readersOfChange} readers; medians of ${rounds} round(s).`],
+      notes: [
+        `${changes} changes, each with ${readersOfChange} readers; medians of ${counted(rounds, "round")}.`,
+      ],
       table: [
         ["Objects in the cache", "CPU ms a change"],
         [few, median(small.map(cpu))],

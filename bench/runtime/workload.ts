@@ -1,3 +1,4 @@
+import { counted } from "../../codegen/words.js";
 import { formatNumber, type Bar, type Part, type Report } from "../harness/report.js";
 import { median, medianRatio, sideBySide } from "../harness/rounds.js";
 import { sharedCluster } from "./cluster.js";
@@ -47,7 +48,7 @@ export const workload: Part = {
       },
       { name: "Writes an object, in the worst round", measured: Math.max(...ours.map(writes)), atMost: 1 },
     ];
-    const notes = [`${formatNumber(objects)} objects, medians of ${rounds} round(s).`];
+    const notes = [`${formatNumber(objects)} objects, medians of ${counted(rounds, "round")}.`];
     if (inPod) {
       const measured = median(inPod.map(memory));
       bars.push({ name: "Peak memory with in-cluster credentials", measured, atMost: 120, unit: " MB" });
