@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { SpanStatusCode, trace } from "@opentelemetry/api";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { PermanentError } from "crdkit";
-import { beforeAll, beforeEach, expect, it } from "vitest";
+import { afterAll, beforeAll, beforeEach, expect, it } from "vitest";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { testKind } from "../support/kinds.js";
 import { monitored } from "./monitored.js";
@@ -17,6 +17,8 @@ describeCluster("with an OpenTelemetry SDK", () => {
     await cluster.installCrds(Widget.crd);
   });
   beforeEach(() => exporter.reset());
+  // Test files share a process, and the SDK registers itself for all of it.
+  afterAll(() => void Reflect.deleteProperty(globalThis, Symbol.for("opentelemetry.js.api.1")));
 
   it("a handler runs inside its span, and is still counted", async () => {
     const { start, create, namespace } = await monitored(Widget);
