@@ -1,13 +1,12 @@
 import { expect, test } from "vitest";
 import { agrees, describeTrial, runTrials, tryValue } from "../conformance/differential.js";
-import { describeCluster } from "../support/cluster.js";
 import { hardSchemas } from "./hard-schemas.js";
-import { installKind, judge } from "./judge.js";
+import { describeModelledServer, installKind, judge } from "./judge.js";
 
 const count = Number(process.env.AGREEMENT_VALUES ?? 150);
 const seed = process.env.AGREEMENT_SEED ?? "1";
 
-describeCluster("the validator and the API server", () => {
+describeModelledServer("the validator and the API server", () => {
   test.concurrent.for(Object.entries(hardSchemas))(
     "agree on creates, updates and status writes of %s",
     async ([name, schema]) => {

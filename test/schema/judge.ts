@@ -1,3 +1,4 @@
+import { describe } from "vitest";
 import { parseDocuments } from "../../codegen/read/documents.js";
 import { readCrd } from "../../codegen/read/crd.js";
 import type { Descriptor } from "../../src/schema/kind.js";
@@ -5,6 +6,9 @@ import { Judge } from "../conformance/server.js";
 import { cluster } from "../support/cluster.js";
 
 export const judge = new Judge(cluster.client);
+
+/** The validator follows Kubernetes 1.34. Older servers ratchet less, and have fewer CEL functions. */
+export const describeModelledServer = describe.runIf(Number(cluster.version.split(".")[1]) >= 34);
 
 export async function installKind(kind: string, openAPIV3Schema: object): Promise<Descriptor> {
   const [group, plural] = ["validation.test", `${kind.toLowerCase()}s`];

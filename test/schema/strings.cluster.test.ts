@@ -3,9 +3,8 @@ import { formatPath } from "../../src/schema/problem.js";
 import { validateObject } from "../../src/schema/validate.js";
 import { Random } from "../conformance/random.js";
 import { formatStrings, nudge, oddStrings } from "../conformance/strings.js";
-import { describeCluster } from "../support/cluster.js";
 import { celExpressions } from "./cel-expressions.js";
-import { installKind, judge } from "./judge.js";
+import { describeModelledServer, installKind, judge } from "./judge.js";
 
 const nudges = Number(process.env.AGREEMENT_NUDGES ?? 1);
 const random = new Random(process.env.AGREEMENT_SEED ?? "1");
@@ -15,7 +14,7 @@ const withNudges = (texts, times) => [
 const objectOf = (properties) => ({ type: "object", properties });
 
 // A refusal lists every field at fault, so one request gives the server's verdict on many strings.
-describeCluster("on strings near the edges, the API server", () => {
+describeModelledServer("on strings near the edges, the API server", () => {
   async function verdicts(kind, spec) {
     const value = { apiVersion: kind.apiVersion, kind: kind.kind, metadata: { name: "a" }, spec };
     const causes = (await judge.refusal(kind, "create", value))?.status.details?.causes ?? [];
