@@ -96,7 +96,7 @@ describeCluster("one object's trouble stays with it", () => {
     await s.settle();
 
     expect(updates).toEqual([[undefined, ["data", "type"]]]);
-    expect(s.logs.about("422")).toMatchObject([
+    expect(s.logs.about("422 Invalid")).toMatchObject([
       { error: expect.stringMatching(/^patch secrets .*unknown field/) },
     ]);
     await expect.poll(() => s.proxy.find({ resource: "events" })).not.toEqual([]);
