@@ -1,3 +1,4 @@
+import { isLoopback } from "../../src/client/net/hosts.js";
 import type { OperatorDefinition } from "../../src/operator/definition.js";
 import type { Installation, Manifest } from "../../src/operator/permissions/rbac.js";
 
@@ -70,7 +71,7 @@ function container(operator: OperatorDefinition, image: string): object {
     image,
     env: [
       { name: "CRDKIT_MONITORING_PORT", value: String(port) },
-      ...(isLoopback(operator.monitoring.host) ? [podAddress] : []),
+      ...(isLoopback(operator.monitoring.host ?? "") ? [podAddress] : []),
     ],
     ports: [
       { name: "monitoring", containerPort: port },
@@ -90,8 +91,4 @@ function container(operator: OperatorDefinition, image: string): object {
     volumeMounts: [{ name: "tmp", mountPath: "/tmp" }],
     terminationMessagePolicy: "FallbackToLogsOnError",
   };
-}
-
-function isLoopback(host = ""): boolean {
-  return /^(localhost|127\.[\d.]+|::1)$/.test(host);
 }
