@@ -1,10 +1,11 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { counted } from "../../codegen/words.js";
+import { cpu, elapsed, memory } from "../harness/measure.js";
 import { formatNumber, type Bar, type Part, type Report } from "../harness/report.js";
 import { median, medianRatio, sideBySide } from "../harness/rounds.js";
 import { repository } from "../harness/workspace.js";
-import { cdk8s, cpu, crdkit, elapsed, memory, runGenerator, runUnchanged, slowPeers } from "./generators.js";
+import { cdk8s, crdkit, runGenerator, runUnchanged, slowPeers } from "./generators.js";
 import type { Generator, Sample } from "./generators.js";
 import { bundle, type Input } from "./input.js";
 

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { measure, type Usage } from "../harness/measure.js";
+import { measure, type TimedUsage } from "../harness/measure.js";
 import { formatNumber, progress } from "../harness/report.js";
 import { crdkitCommand, installPeer } from "../harness/workspace.js";
 import { project, type Input } from "./input.js";
@@ -11,15 +11,10 @@ export interface Generator {
   command(input: string, out: string): string[];
 }
 
-export interface Sample extends Usage {
-  readonly wallSeconds: number;
+export interface Sample extends TimedUsage {
   /** In units of 10^6 bytes. */
   readonly outputMegabytes?: number;
 }
-
-export const cpu = ({ cpuSeconds }: Usage): number => cpuSeconds;
-export const elapsed = ({ wallSeconds }: Sample): number => wallSeconds;
-export const memory = ({ peakMegabytes }: Usage): number => peakMegabytes;
 
 export const crdkit: Generator = {
   label: "crdkit gen",

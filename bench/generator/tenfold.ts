@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { dump } from "js-yaml";
 import { readCrds } from "../../codegen/read/definitions.js";
 import { isList, isRecord } from "../../src/base/json.js";
+import { cpu, memory } from "../harness/measure.js";
 import type { Part } from "../harness/report.js";
-import { cpu, crdkit, memory, runGenerator } from "./generators.js";
+import { crdkit, runGenerator } from "./generators.js";
 import { project } from "./input.js";
 
 /** Stands where each copy has its number. */

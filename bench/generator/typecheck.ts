@@ -1,11 +1,10 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { counted } from "../../codegen/words.js";
-import { measure } from "../harness/measure.js";
+import { cpu, elapsed, measure, type TimedUsage } from "../harness/measure.js";
 import type { Part } from "../harness/report.js";
 import { median, sideBySide } from "../harness/rounds.js";
 import { crdkitCommand, repository } from "../harness/workspace.js";
-import { cpu, elapsed, type Sample } from "./generators.js";
 import { project } from "./input.js";
 
 const folder = join(project, "typecheck");
@@ -50,7 +49,7 @@ export const typecheck: Part = {
       ([label, source]) => [label, () => compile(source)] as const,
     );
     const samples = await sideBySide(rounds, Object.fromEntries(contenders));
-    const added = (label: string, figure: (sample: Sample) => number): number =>
+    const added = (label: string, figure: (sample: TimedUsage) => number): number =>
       median(samples[label]!.map((sample, round) => figure(sample) - figure(samples[baseline]![round]!)));
     return {
       notes: [`Medians of ${counted(rounds, "round")}.`],
@@ -70,7 +69,7 @@ export const typecheck: Part = {
   },
 };
 
-function compile(source: string): Promise<Sample> {
+function compile(source: string): Promise<TimedUsage> {
   writeFileSync(join(folder, "operator.ts"), source);
   return measure([tsc, ...options, "operator.ts"], { cwd: folder });
 }

@@ -13,6 +13,15 @@ export interface Usage {
   readonly peakMegabytes: number;
 }
 
+/** What a run used, and how long it took. */
+export interface TimedUsage extends Usage {
+  readonly wallSeconds: number;
+}
+
+export const cpu = ({ cpuSeconds }: Usage): number => cpuSeconds;
+export const memory = ({ peakMegabytes }: Usage): number => peakMegabytes;
+export const elapsed = ({ wallSeconds }: TimedUsage): number => wallSeconds;
+
 export interface ProcessOptions {
   /** Default: the workspace. */
   readonly cwd?: string;
@@ -30,7 +39,7 @@ process.on("exit", () => alive.forEach((child) => child.kill("SIGKILL")));
 export async function measure(
   args: readonly string[],
   options: ProcessOptions = {},
-): Promise<Usage & { readonly wallSeconds: number; readonly stdout: string }> {
+): Promise<TimedUsage & { readonly stdout: string }> {
   const startedAt = performance.now();
   const running = new MeasuredProcess(args, options);
   const code = await running.ended;

@@ -1,5 +1,5 @@
 import { cpSync } from "node:fs";
-import { MeasuredProcess, type Usage } from "../harness/measure.js";
+import { MeasuredProcess, type TimedUsage } from "../harness/measure.js";
 import { formatNumber, progress } from "../harness/report.js";
 import { installPeer } from "../harness/workspace.js";
 import { subjectFolder, subjectSources, type Cluster } from "./cluster.js";
@@ -17,8 +17,7 @@ export interface Subject {
   readonly pod?: Pod;
 }
 
-export interface Sample extends Usage {
-  readonly wallSeconds: number;
+export interface Sample extends TimedUsage {
   readonly writesPerObject: number;
 }
 

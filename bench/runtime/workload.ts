@@ -1,4 +1,5 @@
 import { counted } from "../../codegen/words.js";
+import { cpu, elapsed, memory } from "../harness/measure.js";
 import { formatNumber, type Bar, type Part, type Report } from "../harness/report.js";
 import { median, medianRatio, sideBySide } from "../harness/rounds.js";
 import { sharedCluster } from "./cluster.js";
@@ -26,9 +27,6 @@ const peerSubjects: readonly Subject[] = [
 
 type Results = ReadonlyMap<Subject, readonly Sample[]>;
 
-const cpu = ({ cpuSeconds }: Sample): number => cpuSeconds;
-const memory = ({ peakMegabytes }: Sample): number => peakMegabytes;
-const wall = ({ wallSeconds }: Sample): number => wallSeconds;
 const writes = ({ writesPerObject }: Sample): number => writesPerObject;
 
 /** crdkit against the floor. */
@@ -102,7 +100,7 @@ function tableOf(results: Results): NonNullable<Report["table"]> {
       medianRatio(samples, baseline, cpu),
       median(samples.map(memory)),
       medianRatio(samples, baseline, memory),
-      median(samples.map(wall)),
+      median(samples.map(elapsed)),
       median(samples.map(writes)),
     ]),
   ];
