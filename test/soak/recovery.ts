@@ -41,7 +41,7 @@ export async function recovery({ plane, check }: Bench) {
     return (await retriesOver(proxy, outageSeconds)) / outageSeconds;
   }
   async function judgeOutage(name: string, rate: number) {
-    proxy.requests.length = 0;
+    // The count runs from the start of the outage: a server takes writes a little before it says that it is ready.
     const first = await untilStored(1);
     const all = first + (await untilStored(pending));
     check(
@@ -49,6 +49,9 @@ export async function recovery({ plane, check }: Bench) {
       first <= 5,
       `${first.toFixed(1)} s, and all ${pending} results by ${all.toFixed(1)} s`,
     );
+    const objects = await client.list(Widget, { namespace });
+    const stale = objects.filter(({ spec, status }) => status?.a !== `${value} ${spec.size}`).length;
+    check(`${name}: every result is stored`, stale === 0, `${stale} of ${objects.length} are not`);
     check(`${name}: at most 10 retries a second`, rate <= 10, rate.toFixed(1));
   }
 
