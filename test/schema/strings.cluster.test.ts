@@ -7,8 +7,9 @@ import { celExpressions } from "./cel-expressions.js";
 import { describeModelledServer, installKind, judge } from "./judge.js";
 
 const nudges = Number(process.env.AGREEMENT_NUDGES ?? 1);
-const random = new Random(process.env.AGREEMENT_SEED ?? "1");
-const withNudges = (texts, times) => [
+// One for each test: they run at once, so a shared one would give each other strings from run to run.
+const seeded = () => new Random(process.env.AGREEMENT_SEED ?? "1");
+const withNudges = (texts, times, random) => [
   ...new Set(texts.flatMap((text) => [text, ...Array.from({ length: times }, () => nudge(text, random))])),
 ];
 const objectOf = (properties) => ({ type: "object", properties });
@@ -29,9 +30,10 @@ describeModelledServer("on strings near the edges, the API server", () => {
     const lists = formats.map((format) => [format, { type: "array", items: { type: "string", format } }]);
     const kind = await installKind("Format", objectOf({ spec: objectOf(Object.fromEntries(lists)) }));
 
+    const random = seeded();
     const differences = [];
     for (const format of formats) {
-      const texts = [...oddStrings, ...withNudges(formatStrings[format], 10 * nudges)];
+      const texts = [...oddStrings, ...withNudges(formatStrings[format], 10 * nudges, random)];
       const { server, ours } = await verdicts(kind, { [format]: texts });
       expect(server.size).toBeGreaterThan(0);
       for (const [position, text] of texts.entries()) {
@@ -59,7 +61,7 @@ describeModelledServer("on strings near the edges, the API server", () => {
           : /(?:^|: )(<.*>)$/s.exec(message)?.[1];
 
     const differences = [];
-    for (const text of withNudges(oddStrings, nudges).filter(
+    for (const text of withNudges(oddStrings, nudges, seeded()).filter(
       (text) => text.length <= 64 && !text.includes("\n"),
     )) {
       const { server, ours } = await verdicts(kind, Object.fromEntries(fields.map(([name]) => [name, text])));
