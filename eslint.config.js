@@ -17,8 +17,12 @@ const layers = [
 const withoutIo = ["schema", "handlers"];
 
 const generator = {
-  regex: "(^|/)codegen(/|$)|^(ts-morph|openapi-typescript|prettier|typescript|commander)$",
-  message: "The runtime must load without the generator.",
+  regex: "(^|/)(codegen|cli)(/|$)|^(ts-morph|openapi-typescript|prettier|typescript|commander)$",
+  message: "The runtime must load without the generator and the commands.",
+};
+const commands = {
+  regex: "(^|/)cli(/|$)|^(crdkit/codegen|commander)$",
+  message: "The generator must not depend on the commands.",
 };
 const io = {
   regex: "^node:(fs|net|tls|https?|http2|child_process)|/client/",
@@ -47,7 +51,7 @@ export default defineConfig(
   js.configs.recommended,
   ts.configs.recommended,
   {
-    files: ["{src,codegen,examples,bench,scripts}/**/*.ts"],
+    files: ["{src,codegen,cli,examples,bench,scripts}/**/*.ts"],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: { "@typescript-eslint/explicit-module-boundary-types": "error" },
@@ -56,5 +60,6 @@ export default defineConfig(
   { files: ["test/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },
   restrictImports(["src/*.ts"], [generator]),
   layers.flatMap((folders, row) => folders.map((folder) => layerRules(folder, row))),
-  restrictImports(["codegen/model/**"], [io]),
+  restrictImports(["codegen/**"], [commands]),
+  restrictImports(["codegen/model/**"], [commands, io]),
 );

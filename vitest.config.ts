@@ -7,7 +7,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^crdkit$/, replacement: source("src/index.ts") },
-      { find: "crdkit/codegen", replacement: source("codegen/index.ts") },
+      { find: "crdkit/codegen", replacement: source("cli/index.ts") },
       { find: "crdkit/generated-v1", replacement: source("src/generated-v1.ts") },
       { find: /^crdkit\/k8s$/, replacement: source("generated/k8s/index.ts") },
       { find: /^crdkit\/k8s\/(.*)$/, replacement: source("generated/k8s/$1.ts") },

@@ -9,7 +9,7 @@ import { Extractor, ExtractorConfig, ExtractorLogLevel } from "@microsoft/api-ex
 const root = join(import.meta.dirname, "..");
 const entryPoints = {
   crdkit: "dist/src/index.d.ts",
-  codegen: "dist/codegen/index.d.ts",
+  codegen: "dist/cli/index.d.ts",
   "generated-v1": "dist/src/generated-v1.d.ts",
   testing: "dist/src/testing/index.d.ts",
 };
@@ -51,7 +51,7 @@ function typesReport(name: string, entryPoint: string): string {
 
 function commandsReport(): string {
   const help = (...command: string[]): string =>
-    execFileSync(process.execPath, [join(root, "dist/codegen/cli/main.js"), ...command, "--help"]).toString();
+    execFileSync(process.execPath, [join(root, "dist/cli/main.js"), ...command, "--help"]).toString();
   const overview = help();
   const names = overview.split("Commands:")[1]!.match(/(?<=^ {2})(?!help)[a-z]+(?= \[| <)/gm) ?? [];
   return [overview, ...names.map((name) => help(name))].join("\n");

@@ -11,7 +11,7 @@ export const workspace = join(repository, ".scratch", "bench");
 const builtPackage = join(workspace, "node_modules", "crdkit");
 
 /** The built `crdkit` command. */
-export const crdkitCommand = join(builtPackage, "dist", "codegen", "cli", "main.js");
+export const crdkitCommand = join(builtPackage, "dist", "cli", "main.js");
 
 /** Builds what `npm run build` does, into the workspace. */
 export function buildPackage(): void {

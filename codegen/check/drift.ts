@@ -2,12 +2,12 @@ import { join } from "node:path";
 import { compareSchemas } from "../../src/schema/compare/index.js";
 import type { Descriptor, Kind } from "../../src/schema/kind.js";
 import { InputError } from "../input-error.js";
-import { loadModule } from "../load/module.js";
 import { kindFile } from "../model/layout.js";
 import { kindOfKey } from "../output/lock.js";
 import type { Origins } from "../output/origins.js";
 import { definitionDigest, type Supplier } from "../output/suppliers.js";
 import { withCluster, type ClusterOptions } from "../read/cluster.js";
+import { loadModule } from "../read/module.js";
 import { finding, formatSchemaPath, type Finding } from "./findings.js";
 import { regenerateCommand } from "./gen-command.js";
 

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isList, isRecord } from "../../src/base/json.js";
@@ -101,4 +102,11 @@ function isLockedSource(source: unknown): boolean {
     isRecord(kinds) &&
     Object.entries(kinds).every(([key, value]) => validKindKey.test(key) && typeof value === "string")
   );
+}
+
+/** Tells whether texts have changed. Line endings do not count, since git may convert them. */
+export function digest(...texts: readonly string[]): string {
+  const hash = createHash("sha256");
+  for (const text of texts) hash.update(text.replaceAll("\r\n", "\n")).update("\0");
+  return hash.digest("hex").slice(0, 32);
 }

@@ -3,11 +3,10 @@ import type { MemberCache } from "../emit/index.js";
 import { InputError } from "../input-error.js";
 import type { KindDefinition } from "../model/definition.js";
 import { indexFiles, kindFile } from "../model/layout.js";
-import { version } from "../version.js";
-import { digest } from "./digest.js";
+import { version } from "../own-package.js";
 import { looksGenerated, OutputFolder } from "./folder.js";
 import { forgetFormatters, formatterFor, type Formatter } from "./formatter.js";
-import { kindOfKey, lockVersion, type Lock, type LockedFile } from "./lock.js";
+import { digest, kindOfKey, lockVersion, type Lock, type LockedFile } from "./lock.js";
 import { byKey, lockedSources, type Origins } from "./origins.js";
 import type { Supplier } from "./suppliers.js";
 

@@ -1,13 +1,12 @@
 import { relative, resolve, sep } from "node:path";
 import { InputError, type Notify } from "../input-error.js";
 import type { KindDefinition } from "../model/definition.js";
+import { version } from "../own-package.js";
 import type { Crd } from "../read/crd.js";
 import type { LoadedSource } from "../read/definitions.js";
 import { readSource, sourceType, UnavailableSource, withoutCredentials } from "../read/sources.js";
-import { version } from "../version.js";
 import { withoutVersion } from "../words.js";
-import { digest } from "./digest.js";
-import { kindKey, type LockedSource } from "./lock.js";
+import { digest, kindKey, type LockedSource } from "./lock.js";
 import { noteUnserved, requireServed, select } from "./select.js";
 
 /** A source of kinds, as it is now. */

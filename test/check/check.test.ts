@@ -1,6 +1,6 @@
 import { cpSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { digest } from "../../codegen/output/digest.js";
+import { digest } from "../../codegen/output/lock.js";
 import { crdkit, gadgetFile, project, widgetFile } from "../gen/support.js";
 import { crd, object, yaml } from "../read/support.js";
 

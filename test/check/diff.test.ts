@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { diff } from "../../codegen/index.js";
+import { diff } from "../../cli/index.js";
 import { crd, crdWithSpec, folder, lineOf, object, version, yaml } from "../read/support.js";
 
 async function compare(before: string, after: string) {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { diff, generate } from "../../codegen/index.js";
+import { diff, generate } from "../../cli/index.js";
 import { crd, folder, lineOf, object, refusal, version, yaml } from "../read/support.js";
 
 const source = `import { Operator } from "crdkit";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { validate } from "../../codegen/index.js";
+import { validate } from "../../cli/index.js";
 import { crd, crdWithSpec, folder, lineOf, notices, object, refusal, yaml } from "../read/support.js";
 
 const widgets = crdWithSpec(`type: object

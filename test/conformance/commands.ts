@@ -1,4 +1,4 @@
-import { diff, validate, type Finding } from "../../codegen/index.js";
+import { diff, validate, type Finding } from "../../cli/index.js";
 import { readCrds, servedDefinitions } from "../../codegen/read/definitions.js";
 import { findSamples } from "./samples.js";
 

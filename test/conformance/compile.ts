@@ -4,7 +4,7 @@ import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { generate } from "../../codegen/index.js";
+import { generate } from "../../cli/index.js";
 import { exportName, kindFile } from "../../codegen/model/layout.js";
 import { readCrds, servedDefinitions } from "../../codegen/read/definitions.js";
 import { validateObject } from "../../src/schema/validate.js";

@@ -1,7 +1,7 @@
 import { loadAll } from "js-yaml";
 import { expect, test } from "vitest";
-import { manifests } from "../../codegen/deploy/manifests.js";
-import { toYaml } from "../../codegen/deploy/yaml.js";
+import { manifests } from "../../cli/deploy/manifests.js";
+import { toYaml } from "../../cli/yaml.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { applyManifest } from "./apply.js";
 import { nothing, operatorOf, widget } from "./support.js";

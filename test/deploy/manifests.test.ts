@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { manifests } from "../../codegen/deploy/manifests.js";
-import { toYaml } from "../../codegen/deploy/yaml.js";
+import { manifests } from "../../cli/deploy/manifests.js";
+import { toYaml } from "../../cli/yaml.js";
 import { nothing, operatorOf, widget } from "./support.js";
 
 const handlers = [widget("example.com").onCreate({ id: "c" }, nothing)];

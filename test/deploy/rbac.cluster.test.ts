@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
-import { manifests } from "../../codegen/deploy/manifests.js";
+import { manifests } from "../../cli/deploy/manifests.js";
 import { widgetCrd } from "../client/fixtures.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { applyManifest } from "./apply.js";

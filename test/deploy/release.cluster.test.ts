@@ -1,5 +1,5 @@
 import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { release } from "../../codegen/deploy/release.js";
+import { release } from "../../cli/deploy/release.js";
 import { startFaultProxy } from "../../src/testing/index.js";
 import { widgetCrd } from "../client/fixtures.js";
 import { cluster, describeCluster } from "../support/cluster.js";

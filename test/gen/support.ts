@@ -1,6 +1,6 @@
 import { vi } from "vitest";
-import { runCommand } from "../../codegen/cli/program.js";
-import { check, generate } from "../../codegen/index.js";
+import { check, generate } from "../../cli/index.js";
+import { runCommand } from "../../cli/program.js";
 import { crd, folder, yaml } from "../read/support.js";
 
 export const widgetFile = "example.com/v1/Widget.ts";

@@ -37,7 +37,7 @@ describe("the tarball", () => {
 
 test("a project that is made from a checkout gets a tarball of it", async () => {
   const project = join(root, "from-checkout");
-  await run(repository, ["node", "dist/codegen/cli/main.js", "init", project]);
+  await run(repository, ["node", "dist/cli/main.js", "init", project]);
   const { dependencies } = JSON.parse(readFileSync(join(project, "package.json"), "utf8"));
   const code = async (file: string) =>
     (await run(project, ["tar", "tzf", file])).match(/.*(dist|templates)\/.*/g);

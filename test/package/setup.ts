@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { TestProject } from "vitest/node";
-import { version } from "../../codegen/version.js";
+import { version } from "../../codegen/own-package.js";
 import { startControlPlane } from "../../src/testing/control-plane/control-plane.js";
 import { tetheredDirectory } from "../../src/testing/tether.js";
 import { run } from "./shell.js";

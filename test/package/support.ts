@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 export const crdkit = "node_modules/.bin/crdkit";
 
 export const generatorPackages =
-  /node_modules\/(crdkit\/dist\/codegen|@?ts-morph|openapi-typescript|prettier|typescript|commander|tsx|esbuild)\//;
+  /node_modules\/(crdkit\/dist\/(codegen|cli)|@?ts-morph|openapi-typescript|prettier|typescript|commander|tsx|esbuild)\//;
 
 export function edit(file: string, before: string, after: string) {
   const text = readFileSync(file, "utf8");

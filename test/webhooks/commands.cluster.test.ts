@@ -5,8 +5,8 @@ import { Client, Operator } from "crdkit";
 import { ConfigMap } from "crdkit/k8s";
 import { loadAll } from "js-yaml";
 import { expect, onTestFinished, test } from "vitest";
-import { manifests } from "../../codegen/deploy/manifests.js";
-import { toYaml } from "../../codegen/deploy/yaml.js";
+import { manifests } from "../../cli/deploy/manifests.js";
+import { toYaml } from "../../cli/yaml.js";
 import { webAppOperator } from "../../examples/web-app/operator.js";
 import { WebApp } from "../../generated/web.example.com/v1/WebApp.js";
 import { WebApp as WebAppV1alpha1 } from "../../generated/web.example.com/v1alpha1/WebApp.js";
@@ -71,7 +71,7 @@ describeCluster("commands, for an operator with webhooks", () => {
     const log = project.write("log", "");
     const flags = ["--crd", crd, "--out", join(dirname(file), "generated"), "--rbac"];
     const dev = startTethered(
-      [process.execPath, "--import", "tsx", "codegen/cli/main.ts", "dev", file, ...flags],
+      [process.execPath, "--import", "tsx", "cli/main.ts", "dev", file, ...flags],
       log,
     );
     onTestFinished(dev.stop);

@@ -1,8 +1,8 @@
 import { dirname, relative, resolve } from "node:path";
 import ts from "typescript";
 import { InputError, type Place } from "../../input-error.js";
-import { nearestTsconfig } from "../../load/module.js";
 import { looksGenerated } from "../../output/folder.js";
+import { nearestTsconfig } from "../../read/module.js";
 
 export interface TypeProblem {
   /** The same in two programs if the same code is wrong in the same way. */

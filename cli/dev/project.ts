@@ -1,0 +1,87 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { glob } from "tinyglobby";
+import type { Notify } from "../../codegen/input-error.js";
+import { generate, type GenerateResult } from "../../codegen/output/generate.js";
+import { kindKey, readLock } from "../../codegen/output/lock.js";
+import { nameOf } from "../../codegen/output/suppliers.js";
+import { stateOf } from "../../codegen/output/watch.js";
+import type { Crd } from "../../codegen/read/crd.js";
+import { readCrds } from "../../codegen/read/definitions.js";
+
+/** What `dev` follows on disk: the CRDs behind an output folder, and the code around an operator's file. */
+export class Project {
+  /** Named on the command line, and so not yet in the lock file. */
+  private unrecorded: readonly string[];
+
+  constructor(
+    private readonly file: string,
+    private readonly out: string,
+    crds: readonly string[],
+    private readonly notify: Notify,
+  ) {
+    this.unrecorded = crds;
+  }
+
+  /** Undefined if the operator uses built-in kinds alone. It reads no cluster, whatever the lock file lists. */
+  async regenerate(): Promise<GenerateResult | undefined> {
+    if (this.unrecorded.length === 0 && !readLock(this.out)) return undefined;
+    const result = await generate({ out: this.out, crds: this.unrecorded, onNotice: this.notify });
+    this.unrecorded = [];
+    return result;
+  }
+
+  /** The CRDs that the generated classes came from, as far as they can be read again. */
+  async crds(): Promise<Crd[]> {
+    const crds = new Map<string, Crd>();
+    for (const source of readLock(this.out)?.sources ?? []) {
+      const name = nameOf(source, this.out);
+      if (source.type === "path" || source.type === "url") {
+        const isGenerated = ({ versions }: Crd): boolean =>
+          versions.some(({ definition }) => kindKey(definition) in source.kinds);
+        for (const crd of (await readCrds([name])).filter(isGenerated)) crds.set(crd.name, crd);
+      } else if (Object.keys(source.kinds).some(mayBeCustom)) {
+        this.notify({ file: name }, "has no CRD file to install; name one with --crd, or apply it yourself");
+      }
+    }
+    return [...crds.values()];
+  }
+
+  /** A text that changes whenever a CRD file does. */
+  async crdState(): Promise<string> {
+    let recorded: string[] = [];
+    try {
+      const sources = readLock(this.out)?.sources ?? [];
+      recorded = sources.filter(({ type }) => type === "path").map((source) => nameOf(source, this.out));
+    } catch {
+      // A damaged lock file is reported by `regenerate`.
+    }
+    const states = await Promise.all([...this.unrecorded, ...recorded].map(stateOf));
+    return [...new Set(states)].sort().join();
+  }
+
+  /** A text that changes whenever the code of the operator's package does. */
+  async codeState(): Promise<string> {
+    const files = await glob(["**/*.{ts,mts,cts,js,mjs,cjs}", "{package,tsconfig}.json"], {
+      cwd: packageFolder(this.file),
+      ignore: ["**/node_modules/**", "dist/**", "**/*.test.*"],
+      absolute: true,
+    });
+    return [resolve(this.file), ...files.sort()]
+      .map((file) => `${file} ${statSync(file, { throwIfNoEntry: false })?.ctimeMs}`)
+      .join();
+  }
+}
+
+/** A CRD's group has a dot. */
+function mayBeCustom(key: string): boolean {
+  return key.includes(".");
+}
+
+function packageFolder(file: string): string {
+  const start = dirname(resolve(file));
+  for (let folder = start; folder !== dirname(folder); folder = dirname(folder)) {
+    if (existsSync(join(folder, "package.json"))) return folder;
+  }
+  return start;
+}

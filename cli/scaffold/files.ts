@@ -1,0 +1,71 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join, sep } from "node:path";
+import { format } from "prettier";
+import { exportName, kindFile } from "../../codegen/model/layout.js";
+import { packageJson, packageRoot } from "../../codegen/own-package.js";
+import type { Dependency } from "./dependency.js";
+import type { Subject } from "./subject.js";
+
+interface Project {
+  readonly packageName: string;
+  readonly name: string;
+  readonly subject: Subject;
+  readonly dependency: Dependency;
+}
+
+/** All files of a new project but the generated ones, by path. */
+export async function projectFiles(project: Project): Promise<Map<string, string | Uint8Array>> {
+  const { packageName, name, subject, dependency } = project;
+  const exported = exportName(subject.kind);
+  const local = exported === "Operator" ? "OperatorResource" : exported;
+  // All of these have been checked to be names, so they are safe in code, YAML and shell alike.
+  const values: Readonly<Record<string, string>> = {
+    PACKAGE: packageName,
+    NAME: name,
+    KIND: subject.kind,
+    IMPORT: local === exported ? exported : `${exported} as ${local}`,
+    CLASS: local,
+    MODULE: kindFile(subject).replace(/\.ts$/, ".js"),
+  };
+  const files = new Map<string, string | Uint8Array>(subject.files);
+  for (const [path, template] of [...templatesIn("common"), ...templatesIn(subject.template)]) {
+    const text = template.replace(/__([A-Z]+)__/g, (placeholder, key: string) => values[key] ?? placeholder);
+    files.set(path, path.endsWith(".ts") ? await format(text, { filepath: path }) : text);
+  }
+  if (dependency.tarball) files.set(dependency.spec.slice("file:".length), dependency.tarball);
+  return files.set("package.json", `${JSON.stringify(projectPackage(project), null, 2)}\n`);
+}
+
+/** A template's `dot-name` becomes `.name`, which npm would treat specially or leave out of the package. */
+function templatesIn(name: string): [path: string, text: string][] {
+  const folder = join(packageRoot, "templates", name);
+  return readdirSync(folder, { recursive: true, encoding: "utf8" })
+    .filter((path) => statSync(join(folder, path)).isFile())
+    .map((path) => [
+      path.replaceAll(sep, "/").replace(/^dot-/, "."),
+      readFileSync(join(folder, path), "utf8"),
+    ]);
+}
+
+function projectPackage({ packageName, dependency }: Project): object {
+  const tested = { ...packageJson.dependencies, ...packageJson.devDependencies };
+  return {
+    name: packageName,
+    private: true,
+    type: "module",
+    engines: packageJson.engines,
+    scripts: {
+      gen: "crdkit gen",
+      check: "crdkit check",
+      typecheck: "tsc",
+      test: "tsx --test test/*.test.ts",
+      dev: "crdkit dev src/operator.ts --rbac",
+      start: "crdkit run src/operator.ts",
+      build: "node build.js",
+    },
+    dependencies: { crdkit: dependency.spec },
+    devDependencies: Object.fromEntries(
+      ["@types/node", "esbuild", "tsx", "typescript"].map((name) => [name, tested[name]]),
+    ),
+  };
+}
