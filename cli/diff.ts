@@ -1,10 +1,10 @@
 import { checkNames } from "../codegen/arguments.js";
 import { changeFinding, compareCrds } from "../codegen/check/crd-changes.js";
 import type { Report } from "../codegen/check/findings.js";
-import type { Notify } from "../codegen/input-error.js";
-import { readCrds } from "../codegen/read/definitions.js";
+import { readCrds } from "../codegen/read/crds.js";
 import { requireOnePipe } from "../codegen/read/sources.js";
 import { counted } from "../codegen/words.js";
+import type { Notify } from "../src/base/input-error.js";
 import { checkOptions } from "../src/base/options.js";
 
 /** The options of `diff`. */

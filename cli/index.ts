@@ -5,6 +5,6 @@ export type { Finding, Report } from "../codegen/check/findings.js";
 export { validate, type ValidateOptions } from "../codegen/check/validate.js";
 export { manifests, type ManifestsOptions } from "./deploy/manifests.js";
 export { release, type ReleasedObject, type ReleaseOptions } from "./deploy/release.js";
-export { InputError } from "../codegen/input-error.js";
+export { InputError } from "../src/base/input-error.js";
 export { generate, type GenerateOptions, type GenerateResult } from "../codegen/output/generate.js";
 export { init, type InitOptions, type InitResult } from "./scaffold/init.js";

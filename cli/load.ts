@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
-import { InputError, reasonOf } from "../codegen/input-error.js";
 import { loadModule } from "../codegen/read/module.js";
+import { InputError, reasonOf } from "../src/base/input-error.js";
 import { isRecord } from "../src/base/json.js";
 import type { Operator } from "../src/index.js";
 

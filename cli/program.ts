@@ -1,7 +1,7 @@
 import process from "node:process";
 import { Command, CommanderError } from "commander";
-import { InputError } from "../codegen/input-error.js";
 import { version } from "../codegen/own-package.js";
+import { InputError } from "../src/base/input-error.js";
 import { addCheck } from "./commands/check.js";
 import { addDev } from "./commands/dev.js";
 import { addDiff } from "./commands/diff.js";

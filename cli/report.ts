@@ -2,9 +2,9 @@ import { isAbsolute, relative, sep } from "node:path";
 import process from "node:process";
 import { Option } from "commander";
 import { finding, hasErrors, type Finding, type Report } from "../codegen/check/findings.js";
-import { formatPlace, InputError } from "../codegen/input-error.js";
 import { isUrl } from "../codegen/read/sources.js";
 import { counted } from "../codegen/words.js";
+import { formatPlace, InputError } from "../src/base/input-error.js";
 import { oneLine, print } from "./terminal.js";
 
 export const formats = {

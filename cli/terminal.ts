@@ -1,5 +1,5 @@
 import process from "node:process";
-import { formatPlace, type Notify } from "../codegen/input-error.js";
+import { formatPlace, type Notify } from "../src/base/input-error.js";
 
 /** Text from users' files cannot start a line of its own or drive the terminal. */
 export function oneLine(text: string): string {

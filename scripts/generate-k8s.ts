@@ -5,13 +5,13 @@ import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { glob } from "tinyglobby";
 import { emitKind, MemberCache } from "../codegen/emit/index.js";
-import type { KindDefinition } from "../codegen/model/definition.js";
 import { generatedNotice, kindFile } from "../codegen/model/layout.js";
 import { formatterFor } from "../codegen/output/formatter.js";
 import { withCluster } from "../codegen/read/cluster.js";
+import { isRecord } from "../src/base/json.js";
 import type { Client } from "../src/client/client.js";
 import { groupVersionPath } from "../src/client/paths.js";
-import { isRecord } from "../src/base/json.js";
+import type { KindDefinition } from "../src/crd/crd.js";
 import type { Schema } from "../src/schema/schema.js";
 import { startControlPlane } from "../src/testing/index.js";
 

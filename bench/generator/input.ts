@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { isCrd } from "../../codegen/read/crd.js";
-import { readCrds } from "../../codegen/read/definitions.js";
-import { parseDocuments } from "../../codegen/read/documents.js";
+import { readCrds } from "../../codegen/read/crds.js";
 import { readSource } from "../../codegen/read/sources.js";
+import { isCrd } from "../../src/crd/crd.js";
+import { parseDocuments } from "../../src/crd/documents.js";
 import { workspace } from "../harness/workspace.js";
 
 /** Where the generators run. The repository's prettier configuration applies there. */

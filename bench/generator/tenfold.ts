@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { dump } from "js-yaml";
-import { readCrds } from "../../codegen/read/definitions.js";
+import { readCrds } from "../../codegen/read/crds.js";
 import { isList, isRecord } from "../../src/base/json.js";
 import { cpu, memory } from "../harness/measure.js";
 import type { Part } from "../harness/report.js";

@@ -1,4 +1,4 @@
-import { InputError } from "../../codegen/input-error.js";
+import { InputError } from "../../src/base/input-error.js";
 import { isLoopback } from "../../src/client/net/hosts.js";
 import type { Operator } from "../../src/index.js";
 import type { OperatorDefinition } from "../../src/operator/definition.js";

@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { InputError, reasonOf, type Notify } from "../../codegen/input-error.js";
+import { InputError, reasonOf, type Notify } from "../../src/base/input-error.js";
 import { own, type JsonObject } from "../../src/base/json.js";
 import { ApiError, NotFoundError } from "../../src/client/errors.js";
 import { listPages } from "../../src/client/list.js";

@@ -1,6 +1,6 @@
 // The process in which `crdkit dev` runs the operator. Its arguments are DevChildOptions, as JSON.
 import process from "node:process";
-import { InputError } from "../../codegen/input-error.js";
+import { InputError } from "../../src/base/input-error.js";
 import { kubeConfigForOperator } from "../../src/testing/control-plane/operator-account.js";
 import { loadOperatorFor, runOperator } from "../load.js";
 import type { DevChildOptions } from "./operator-process.js";

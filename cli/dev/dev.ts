@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
-import { InputError, reasonOf, type Notify } from "../../codegen/input-error.js";
 import { counted } from "../../codegen/words.js";
+import { InputError, reasonOf, type Notify } from "../../src/base/input-error.js";
 import { pause } from "../../src/client/abort.js";
+import { manifestOf } from "../../src/crd/bundle.js";
 import { applyMergePatch } from "../../src/schema/merge-patch.js";
 import { ControlPlaneUnavailableError } from "../../src/testing/control-plane/binaries.js";
 import { startControlPlane, type ControlPlane } from "../../src/testing/control-plane/control-plane.js";
@@ -80,7 +81,7 @@ async function regenerate(project: Project, { out, onProgress }: DevOptions): Pr
 /** The Service that a CRD names for conversion does not exist here. The operator registers its own webhook. */
 async function crdsOf(project: Project): Promise<object[]> {
   return (await project.crds()).map(
-    ({ document }) => applyMergePatch(document.value, { spec: { conversion: null } }) as object,
+    (crd) => applyMergePatch(manifestOf(crd), { spec: { conversion: null } }) as object,
   );
 }
 

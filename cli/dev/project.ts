@@ -1,13 +1,13 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { glob } from "tinyglobby";
-import type { Notify } from "../../codegen/input-error.js";
 import { generate, type GenerateResult } from "../../codegen/output/generate.js";
 import { kindKey, readLock } from "../../codegen/output/lock.js";
 import { nameOf } from "../../codegen/output/suppliers.js";
 import { stateOf } from "../../codegen/output/watch.js";
-import type { Crd } from "../../codegen/read/crd.js";
-import { readCrds } from "../../codegen/read/definitions.js";
+import { readCrds } from "../../codegen/read/crds.js";
+import type { Notify } from "../../src/base/input-error.js";
+import type { Crd } from "../../src/crd/crd.js";
 
 /** What `dev` follows on disk: the CRDs behind an output folder, and the code around an operator's file. */
 export class Project {

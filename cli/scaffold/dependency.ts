@@ -3,8 +3,8 @@ import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } 
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { InputError, reasonOf, type Notify } from "../../codegen/input-error.js";
 import { packageJson, packageRoot } from "../../codegen/own-package.js";
+import { InputError, reasonOf, type Notify } from "../../src/base/input-error.js";
 import { valueAt } from "../../src/base/json.js";
 
 /** How a new project gets crdkit. */

@@ -1,8 +1,8 @@
 import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { InputError, reasonOf, type Notify } from "../../codegen/input-error.js";
 import { defaultOut, generate } from "../../codegen/output/generate.js";
-import { lockFileName } from "../../codegen/read/sources.js";
+import { lockFileName } from "../../src/base/files.js";
+import { InputError, reasonOf, type Notify } from "../../src/base/input-error.js";
 import { longestName } from "../../src/operator/definition.js";
 import { dnsSubdomain } from "../../src/schema/metadata/names.js";
 import { findDependency } from "./dependency.js";

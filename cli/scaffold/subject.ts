@@ -1,8 +1,8 @@
-import { InputError, type Notify } from "../../codegen/input-error.js";
-import type { Crd } from "../../codegen/read/crd.js";
-import { readCrds } from "../../codegen/read/definitions.js";
+import { readCrds } from "../../codegen/read/crds.js";
 import { answersTo } from "../../codegen/read/kind-names.js";
-import { isRecord } from "../../src/base/json.js";
+import { InputError, type Notify } from "../../src/base/input-error.js";
+import { manifestOf } from "../../src/crd/bundle.js";
+import type { Crd } from "../../src/crd/crd.js";
 import { toYaml } from "../yaml.js";
 
 /** What a new operator handles. */
@@ -53,14 +53,8 @@ function named(crds: readonly Crd[], name: string): Crd[] {
   throw new InputError({ file: `--only ${name}` }, `matches no served kind; the sources have ${kinds}`);
 }
 
-/** Without what a cluster adds, should the CRD have been exported from one. */
-function applicable({ name, document }: Crd): object {
-  const { apiVersion, kind, metadata, spec } = document.value as Record<string, unknown>;
-  const { labels, annotations } = isRecord(metadata) ? metadata : {};
-  return {
-    apiVersion,
-    kind,
-    metadata: JSON.parse(JSON.stringify({ name, labels, annotations })) as object,
-    spec,
-  };
+/** The copy is named as the server requires, whatever the source says. */
+function applicable(crd: Crd): object {
+  const manifest = manifestOf(crd);
+  return { ...manifest, metadata: { ...manifest.metadata, name: crd.name } };
 }

@@ -1,14 +1,14 @@
 import { join } from "node:path";
+import { lockFileName } from "../../src/base/files.js";
+import { InputError } from "../../src/base/input-error.js";
 import { checkOptions } from "../../src/base/options.js";
 import { checkNames } from "../arguments.js";
-import { InputError } from "../input-error.js";
 import { looksGenerated, OutputFolder } from "../output/folder.js";
 import { defaultOut, type GenerateOptions } from "../output/generate.js";
 import { kindOfKey, readLock, type Lock } from "../output/lock.js";
 import { findOrigins } from "../output/origins.js";
 import { planOutput, type Change } from "../output/plan.js";
 import type { Supplier } from "../output/suppliers.js";
-import { lockFileName } from "../read/sources.js";
 import { countedKinds } from "../words.js";
 import { finding, type Finding, type Report } from "./findings.js";
 import { genCommand, regenerateCommand } from "./gen-command.js";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
+import { InputError } from "../../src/base/input-error.js";
 import { compareSchemas } from "../../src/schema/compare/index.js";
 import type { Descriptor, Kind } from "../../src/schema/kind.js";
-import { InputError } from "../input-error.js";
 import { kindFile } from "../model/layout.js";
 import { kindOfKey } from "../output/lock.js";
 import type { Origins } from "../output/origins.js";

@@ -1,4 +1,4 @@
-import type { Place } from "../input-error.js";
+import type { Place } from "../../src/base/input-error.js";
 
 /** One result of `check`, `diff` or `validate`. A text field that does not apply is empty. */
 export interface Finding {

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { sep } from "node:path";
+import { kindName, type Crd } from "../../src/crd/crd.js";
 import type { Descriptor, Kind } from "../../src/schema/kind.js";
 import { closestName } from "../../src/schema/suggest.js";
-import { kindName, type Crd } from "../read/crd.js";
 import { splitApiVersion } from "../read/kind-names.js";
 
 export interface TypeName {

@@ -1,18 +1,18 @@
+import { InputError, type Notify, type Place } from "../../src/base/input-error.js";
 import { valueAt } from "../../src/base/json.js";
 import { checkOptions } from "../../src/base/options.js";
+import { isCrd, pathInOpenApi, readCrd, type Crd } from "../../src/crd/crd.js";
+import type { Document } from "../../src/crd/documents.js";
+import { crdProblems } from "../../src/crd/problems.js";
 import { rulesLeftToServer } from "../../src/schema/cel/index.js";
 import type { Descriptor } from "../../src/schema/kind.js";
 import { formatPath, type Problem } from "../../src/schema/problem.js";
 import { validateObject } from "../../src/schema/validate.js";
 import { checkLists } from "../arguments.js";
-import { InputError, type Notify, type Place } from "../input-error.js";
-import { isCrd, pathInOpenApi, readCrd, type Crd } from "../read/crd.js";
-import { readCrds } from "../read/definitions.js";
-import type { Document } from "../read/documents.js";
+import { readCrds } from "../read/crds.js";
 import { readManifests } from "../read/manifests.js";
 import { requireOnePipe } from "../read/sources.js";
 import { counted } from "../words.js";
-import { crdProblems } from "./crd-problems.js";
 import { finding, formatSchemaPath, type Finding, type Report } from "./findings.js";
 import { findSchema, type TypeName } from "./known-kinds.js";
 
@@ -71,7 +71,7 @@ function bundledCrds(
   const findings: Finding[] = [];
   for (const document of manifests.filter(isCrd)) {
     try {
-      const crd = readCrd(document, notify);
+      const crd = readCrd(document, { notify });
       bundled.push(crd);
       findings.push(...errors(document, [...crdProblems(crd)]));
       for (const { definition, schemaPath } of crd.versions) {

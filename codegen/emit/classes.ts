@@ -1,6 +1,6 @@
 import type { ClassDeclarationStructure, MethodDeclarationStructure, OptionalKind } from "ts-morph";
+import type { KindDefinition } from "../../src/crd/crd.js";
 import { ConditionsBuilder } from "../../src/schema/status/builder.js";
-import type { KindDefinition } from "../model/definition.js";
 import { asProse } from "../model/describe.js";
 import type { KindModel } from "../model/kind-model.js";
 import type { Field, Shape } from "../model/shapes.js";

@@ -1,6 +1,6 @@
 import { isList, isRecord } from "../../src/base/json.js";
+import type { KindDefinition } from "../../src/crd/crd.js";
 import type { Schema } from "../../src/schema/schema.js";
-import type { KindDefinition } from "../model/definition.js";
 import { pascalCase } from "../model/names.js";
 import type { Bulk, Constant } from "./bulk.js";
 

@@ -1,4 +1,4 @@
-import type { KindDefinition } from "../model/definition.js";
+import type { KindDefinition } from "../../src/crd/crd.js";
 import { modelKind } from "../model/kind-model.js";
 import { generatedNotice } from "../model/layout.js";
 import { Bulk } from "./bulk.js";

@@ -1,4 +1,4 @@
-import type { KindDefinition } from "./definition.js";
+import type { KindDefinition } from "../../src/crd/crd.js";
 import { exportName } from "./layout.js";
 import { Names, pascalCase, singular } from "./names.js";
 import { shapeOfKind, type Shape, type Struct } from "./shapes.js";

@@ -1,8 +1,8 @@
 import type { Json } from "../../src/base/json.js";
+import type { KindDefinition } from "../../src/crd/crd.js";
 import type { Schema } from "../../src/schema/schema.js";
 import { isConditionList } from "../../src/schema/status/lists.js";
 import { describeField } from "./describe.js";
-import type { KindDefinition } from "./definition.js";
 
 /** A schema, reduced to what a TypeScript type can say. */
 export type Shape = { readonly nullable?: boolean } & (

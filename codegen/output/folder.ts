@@ -11,8 +11,8 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import process from "node:process";
-import { InputError, reasonOf } from "../input-error.js";
-import { lockFileName } from "../read/sources.js";
+import { lockFileName } from "../../src/base/files.js";
+import { InputError, reasonOf } from "../../src/base/input-error.js";
 
 /** Whether a file starts with the line that crdkit puts above all its output. */
 export function looksGenerated(text: string): boolean {

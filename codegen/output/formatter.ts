@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path";
 import { clearConfigCache, format, resolveConfig, type Options } from "prettier";
+import { InputError, reasonOf } from "../../src/base/input-error.js";
 import { canonicalJson } from "../../src/base/json.js";
-import { InputError, reasonOf } from "../input-error.js";
 
 export interface Formatter {
   readonly options: Options;

@@ -1,10 +1,10 @@
 import { join } from "node:path";
+import { lockFileName } from "../../src/base/files.js";
+import { InputError, type Notify } from "../../src/base/input-error.js";
 import { jsonEqual } from "../../src/base/json.js";
 import { checkOptions, type OptionNames } from "../../src/base/options.js";
+import type { KindDefinition } from "../../src/crd/crd.js";
 import { checkLists, checkNames } from "../arguments.js";
-import { InputError, type Notify } from "../input-error.js";
-import type { KindDefinition } from "../model/definition.js";
-import { lockFileName } from "../read/sources.js";
 import { shellWord } from "../words.js";
 import { OutputFolder } from "./folder.js";
 import { formatterFor } from "./formatter.js";

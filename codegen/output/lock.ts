@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { lockFileName } from "../../src/base/files.js";
+import { InputError, reasonOf } from "../../src/base/input-error.js";
 import { isList, isRecord } from "../../src/base/json.js";
-import { InputError, reasonOf } from "../input-error.js";
-import { lockFileName, type SourceType } from "../read/sources.js";
+import { type SourceType } from "../read/sources.js";
 
 export const lockVersion = 1;
 

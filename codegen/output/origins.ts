@@ -1,5 +1,5 @@
+import { InputError } from "../../src/base/input-error.js";
 import { kindFile } from "../model/layout.js";
-import { InputError } from "../input-error.js";
 import type { ClusterOptions } from "../read/cluster.js";
 import { kindOfKey, type Lock, type LockedSource } from "./lock.js";
 import {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
+import { InputError } from "../../src/base/input-error.js";
+import type { KindDefinition } from "../../src/crd/crd.js";
 import type { MemberCache } from "../emit/index.js";
-import { InputError } from "../input-error.js";
-import type { KindDefinition } from "../model/definition.js";
 import { indexFiles, kindFile } from "../model/layout.js";
 import { version } from "../own-package.js";
 import { looksGenerated, OutputFolder } from "./folder.js";

@@ -1,12 +1,11 @@
+import { InputError, type Notify } from "../../src/base/input-error.js";
+import type { Crd, CrdVersion, KindDefinition } from "../../src/crd/crd.js";
 import { closestName } from "../../src/schema/suggest.js";
-import { InputError, type Notify } from "../input-error.js";
-import type { KindDefinition } from "../model/definition.js";
-import type { Crd, CrdVersion } from "../read/crd.js";
 import { answersTo } from "../read/kind-names.js";
 import { counted } from "../words.js";
 
 /** The served versions of the kinds that `only` names, or of all. */
-export function select(crds: readonly Crd[], only: readonly string[] | undefined): KindDefinition[] {
+export function select(crds: readonly Crd[], only?: readonly string[]): KindDefinition[] {
   return versionsCalled(crds, only)
     .filter(({ served }) => served)
     .map(({ definition }) => definition);

@@ -1,9 +1,8 @@
 import { relative, resolve, sep } from "node:path";
-import { InputError, type Notify } from "../input-error.js";
-import type { KindDefinition } from "../model/definition.js";
+import { InputError, type Notify } from "../../src/base/input-error.js";
+import type { Crd, KindDefinition } from "../../src/crd/crd.js";
 import { version } from "../own-package.js";
-import type { Crd } from "../read/crd.js";
-import type { LoadedSource } from "../read/definitions.js";
+import type { LoadedSource } from "../read/crds.js";
 import { readSource, sourceType, UnavailableSource, withoutCredentials } from "../read/sources.js";
 import { withoutVersion } from "../words.js";
 import { digest, kindKey, type LockedSource } from "./lock.js";
@@ -154,6 +153,6 @@ function textDigest({ files }: LoadedSource): string {
 }
 
 async function parse(sources: readonly LoadedSource[], notify?: Notify): Promise<Crd[][]> {
-  const { crdsBySource } = await import("../read/definitions.js");
+  const { crdsBySource } = await import("../read/crds.js");
   return crdsBySource(sources, notify);
 }

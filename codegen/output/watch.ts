@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { InputError, reasonOf } from "../input-error.js";
+import { InputError, reasonOf } from "../../src/base/input-error.js";
 import { listFiles, sourceType } from "../read/sources.js";
 import { defaultOut, generate, type GenerateOptions, type GenerateResult } from "./generate.js";
 import { readLock } from "./lock.js";

@@ -1,11 +1,10 @@
+import { InputError, reasonOf } from "../../src/base/input-error.js";
 import { ApiError } from "../../src/client/errors.js";
 import { fetchOpenApi, type OpenApiDocument } from "../../src/client/openapi.js";
 import { groupVersionPath } from "../../src/client/paths.js";
 import { Transport, type KubeConfigSource } from "../../src/client/transport.js";
+import { readCrd, type Crd, type KindDefinition } from "../../src/crd/crd.js";
 import { closestName } from "../../src/schema/suggest.js";
-import { InputError, reasonOf } from "../input-error.js";
-import type { KindDefinition } from "../model/definition.js";
-import { readCrd, type Crd } from "./crd.js";
 import { answersTo, splitApiVersion, type KindNames } from "./kind-names.js";
 
 export interface ClusterOptions {

@@ -1,7 +1,8 @@
+import { hasDataExtension, type SourceFile } from "../../src/base/files.js";
+import { InputError, type Notify } from "../../src/base/input-error.js";
 import { isRecord } from "../../src/base/json.js";
-import { InputError, type Notify } from "../input-error.js";
-import { parseDocuments, type Document } from "./documents.js";
-import { hasDataExtension, readSource, type SourceFile } from "./sources.js";
+import { parseDocuments, type Document } from "../../src/crd/documents.js";
+import { readSource } from "./sources.js";
 
 /** The Kubernetes objects in some sources. It is an error if a source has none. */
 export async function readManifests(sources: readonly string[], notify?: Notify): Promise<Document[]> {

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { tsImport } from "tsx/esm/api";
+import { InputError, reasonOf, type Place } from "../../src/base/input-error.js";
 import { isRecord } from "../../src/base/json.js";
-import { InputError, reasonOf, type Place } from "../input-error.js";
 
 /**
  * Runs a user's TypeScript or JavaScript file, and returns its exports. Each call loads the file and all that it

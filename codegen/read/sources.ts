@@ -1,25 +1,22 @@
-import { createReadStream, existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { createReadStream, existsSync, statSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import process from "node:process";
-import { InputError, reasonOf } from "../input-error.js";
-import { decode } from "./decode.js";
-import { inMegabytes, limits } from "./limits.js";
-
-export interface SourceFile {
-  /** As messages show it. */
-  readonly name: string;
-  readonly text: string;
-  /** Met in a folder or through a glob, so it may be about something else altogether. */
-  readonly found: boolean;
-}
+import {
+  decode,
+  filesUnder,
+  lockFileName,
+  readFile,
+  tooLarge,
+  type SourceFile,
+} from "../../src/base/files.js";
+import { InputError, reasonOf } from "../../src/base/input-error.js";
+import { limits } from "../../src/base/limits.js";
 
 /** `stream` is standard input or a pipe: it can be read only once. A `path` is a file, folder or glob. */
 export type SourceType = "path" | "url" | "stream";
 
 /** The source is not there, or does not answer. */
 export class UnavailableSource extends InputError {}
-
-export const lockFileName = "crdkit.lock.json";
 
 export function sourceType(source: string): SourceType {
   if (isUrl(source)) return "url";
@@ -34,10 +31,6 @@ export function isUrl(source: string): boolean {
 export function requireOnePipe(sources: readonly string[]): void {
   if (sources.filter((source) => source === "-").length < 2) return;
   throw new InputError({ file: "<stdin>" }, "can be read only once; put one of the two inputs in a file");
-}
-
-export function hasDataExtension(name: string): boolean {
-  return /\.(ya?ml|json)$/i.test(name);
 }
 
 /** The text of a source's files, in an order that is the same on every machine. */
@@ -79,28 +72,6 @@ export async function listFiles(source: string): Promise<string[]> {
   const isGlob = !existsSync(source) && /[*?[{]/.test(source);
   const seen = new Set<string>();
   return (isGlob ? await expand(source) : [source]).flatMap((root) => filesUnder(root, seen));
-}
-
-function readFile(name: string, found: boolean): SourceFile {
-  const stats = statSync(name);
-  if (!stats.isFile()) throw new InputError({ file: name }, "is not a regular file");
-  if (stats.size > limits.fileBytes) throw tooLarge(name);
-  return { name, text: decode(readFileSync(name), name), found };
-}
-
-/** Follows symbolic links, and meets each real file and folder once. */
-function filesUnder(path: string, seen: Set<string>): string[] {
-  const isFolder = statSync(path).isDirectory();
-  const real = realpathSync.native(path);
-  if (seen.has(real)) return [];
-  seen.add(real);
-  if (!isFolder) return [path];
-  return readdirSync(path)
-    .filter((name) => !name.startsWith(".") && name !== "node_modules" && name !== lockFileName)
-    .sort()
-    .map((name) => join(path, name))
-    .filter((child) => hasDataExtension(child) || (existsSync(child) && statSync(child).isDirectory()))
-    .flatMap((child) => filesUnder(child, seen));
 }
 
 /** The part of the pattern that exists is taken literally, so that a folder may be called `crds [old]`. */
@@ -149,8 +120,4 @@ async function collect(chunks: AsyncIterable<Uint8Array> | [], name: string): Pr
     parts.push(chunk);
   }
   return Buffer.concat(parts);
-}
-
-function tooLarge(file: string): InputError {
-  return new InputError({ file }, `is larger than the limit of ${inMegabytes(limits.fileBytes)}; split it`);
 }

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { check, init, validate } from "../../cli/index.js";
 import { findDependency } from "../../cli/scaffold/dependency.js";
 import { crdkit as cli } from "../gen/support.js";
-import { crd, folder, yaml } from "../read/support.js";
+import { crd, folder, object, version, yaml } from "../read/support.js";
 
 const crdkit = "git+https://example.com/crdkit.git";
 
@@ -42,6 +42,16 @@ describe("init", () => {
     expect(dir.read("p/src/operator.ts")).toContain(
       'import { Gizmo } from "../generated/example.com/v1/Gizmo.js"',
     );
+  });
+
+  test("copies the versions of all of a CRD's documents", async () => {
+    const documents = ["v1", "v2"].map((name) =>
+      crd({ versions: [version(name, object({}), { storage: true })] }),
+    );
+    const dir = folder({ "bundle.yaml": yaml(...documents) });
+    await init(dir.path("p"), { crds: [dir.path("bundle.yaml")], crdkit });
+    expect(existsSync(dir.path("p/generated/example.com/v2/Widget.ts"))).toBe(true);
+    expect((await validate([dir.path("p/crds")])).findings).toEqual([]);
   });
 
   test("writes nothing if one of its files exists", async () => {

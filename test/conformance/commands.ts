@@ -1,5 +1,6 @@
 import { diff, validate, type Finding } from "../../cli/index.js";
-import { readCrds, servedDefinitions } from "../../codegen/read/definitions.js";
+import { select } from "../../codegen/output/select.js";
+import { readCrds } from "../../codegen/read/crds.js";
 import { findSamples } from "./samples.js";
 
 /** Whether the CRDs under a folder give no finding against themselves, and `validate` passes the samples there. */
@@ -7,7 +8,7 @@ export async function checkCommands(dir: string): Promise<boolean> {
   const selfDiff = await diff(dir, dir);
   print(`diff: ${selfDiff.summary} with themselves`, selfDiff.findings);
 
-  const samples = await findSamples(dir, servedDefinitions(await readCrds([dir])));
+  const samples = await findSamples(dir, select(await readCrds([dir])));
   const files = [...new Set(samples.map(({ place }) => place.replace(/:\d+$/, "")))];
   const validation = await validate(files, { crds: [dir] });
   const errors = validation.findings.filter(({ severity }) => severity === "error");

@@ -6,7 +6,8 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { generate } from "../../cli/index.js";
 import { exportName, kindFile } from "../../codegen/model/layout.js";
-import { readCrds, servedDefinitions } from "../../codegen/read/definitions.js";
+import { select } from "../../codegen/output/select.js";
+import { readCrds } from "../../codegen/read/crds.js";
 import { validateObject } from "../../src/schema/validate.js";
 import { findSamples, type Sample } from "./samples.js";
 
@@ -18,7 +19,7 @@ export async function checkGeneratedCode(dir: string): Promise<boolean> {
   await mkdir(join(repository, ".scratch"), { recursive: true });
   const work = await mkdtemp(join(repository, ".scratch", "conformance-"));
 
-  const kinds = servedDefinitions(await readCrds([dir]));
+  const kinds = select(await readCrds([dir]));
   await generate({ crds: [dir], out: join(work, "generated") });
   const lost = kinds.map(kindFile).filter((file) => !existsSync(join(work, "generated", file)));
   for (const file of lost) console.log(`FAILED: ${file} was not generated`);

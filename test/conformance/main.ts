@@ -1,5 +1,5 @@
 import { parseArgs } from "node:util";
-import { InputError } from "../../codegen/input-error.js";
+import { InputError } from "../../src/base/input-error.js";
 import { startControlPlane } from "../../src/testing/control-plane/control-plane.js";
 import { checkCommands } from "./commands.js";
 import { Judge } from "./server.js";

@@ -1,7 +1,7 @@
-import { formatPlace, InputError } from "../../codegen/input-error.js";
-import { parseDocuments } from "../../codegen/read/documents.js";
 import { readSource } from "../../codegen/read/sources.js";
+import { formatPlace, InputError } from "../../src/base/input-error.js";
 import { isRecord } from "../../src/base/json.js";
+import { parseDocuments } from "../../src/crd/documents.js";
 import type { Descriptor } from "../../src/schema/kind.js";
 
 export interface Sample {

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Crd } from "../../codegen/read/crd.js";
+import type { Client } from "../../src/client/client.js";
 import { ApiError } from "../../src/client/errors.js";
 import { resourcePath } from "../../src/client/paths.js";
-import type { Client } from "../../src/client/client.js";
+import type { Crd } from "../../src/crd/crd.js";
 import type { Descriptor } from "../../src/schema/kind.js";
 import type { Fields } from "./mutate.js";
 

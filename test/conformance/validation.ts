@@ -1,4 +1,5 @@
-import { readCrds, servedDefinitions } from "../../codegen/read/definitions.js";
+import { select } from "../../codegen/output/select.js";
+import { readCrds } from "../../codegen/read/crds.js";
 import { ApiError } from "../../src/client/errors.js";
 import { rulesLeftToServer } from "../../src/schema/cel/index.js";
 import type { Descriptor } from "../../src/schema/kind.js";
@@ -24,13 +25,13 @@ export async function checkValidation(
   for (const crd of crds) {
     try {
       await judge.install(crd);
-      kinds.push(...servedDefinitions([crd]));
+      kinds.push(...select([crd]));
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       console.log(`Left out ${crd.name}, which the API server refuses: ${error.message.slice(0, 300)}`);
     }
   }
-  const samples = await findSamples(dir, servedDefinitions(crds));
+  const samples = await findSamples(dir, select(crds));
   const unchecked = kinds.flatMap(({ schema }) => rulesLeftToServer(schema));
   console.log(
     `${crds.length} CRDs, ${kinds.length} versions installed, ${unchecked.length} CEL rules left to the server`,

@@ -14,8 +14,9 @@ import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { dump } from "js-yaml";
 import { expect, onTestFinished } from "vitest";
-import { InputError, type Notify } from "../../codegen/input-error.js";
-import { readCrds, servedDefinitions } from "../../codegen/read/definitions.js";
+import { select } from "../../codegen/output/select.js";
+import { readCrds } from "../../codegen/read/crds.js";
+import { InputError, type Notify } from "../../src/base/input-error.js";
 
 /** A temporary folder that lasts for one test. */
 export function folder(files: Record<string, string | Buffer> = {}, parent = tmpdir()) {
@@ -94,7 +95,7 @@ ${schema.replace(/^/gm, " ".repeat(14))}
 
 /** Every served version of the CRDs in some sources. */
 export async function readDefinitions(sources: string[], notify?: Notify) {
-  return servedDefinitions(await readCrds(sources, notify));
+  return select(await readCrds(sources, notify));
 }
 
 /** The number of the last line that has `fragment`. */

@@ -1,6 +1,6 @@
 import { describe } from "vitest";
-import { parseDocuments } from "../../codegen/read/documents.js";
-import { readCrd } from "../../codegen/read/crd.js";
+import { readCrd } from "../../src/crd/crd.js";
+import { parseDocuments } from "../../src/crd/documents.js";
 import type { Descriptor } from "../../src/schema/kind.js";
 import { Judge } from "../conformance/server.js";
 import { cluster } from "../support/cluster.js";

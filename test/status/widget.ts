@@ -1,4 +1,4 @@
-import type { KindDefinition } from "../../codegen/model/definition.js";
+import type { KindDefinition } from "../../src/crd/crd.js";
 import { fromOpenApi } from "../../src/schema/from-openapi.js";
 import { applyOperations } from "../../src/schema/status/apply.js";
 import { ConditionsBuilder } from "../../src/schema/status/builder.js";

@@ -1,12 +1,11 @@
 import type ts from "typescript";
+import type { Crd, KindDefinition } from "../../../src/crd/crd.js";
 import type { Operator } from "../../../src/index.js";
 import { valuesSchema } from "../../../src/schema/nodes.js";
 import type { Schema } from "../../../src/schema/schema.js";
 import { emitKind } from "../../emit/index.js";
-import type { KindDefinition } from "../../model/definition.js";
 import { kindFile } from "../../model/layout.js";
 import { kindKey } from "../../output/lock.js";
-import type { Crd } from "../../read/crd.js";
 import { counted } from "../../words.js";
 import { changeFinding, successorOf, type CrdChange } from "../crd-changes.js";
 import { finding, type Finding } from "../findings.js";

@@ -1,6 +1,6 @@
 import { dirname, relative, resolve } from "node:path";
 import ts from "typescript";
-import { InputError, type Place } from "../../input-error.js";
+import { InputError, type Place } from "../../../src/base/input-error.js";
 import { looksGenerated } from "../../output/folder.js";
 import { nearestTsconfig } from "../../read/module.js";
 

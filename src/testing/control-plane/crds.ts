@@ -1,60 +1,77 @@
-import { readdir, readFile, stat } from "node:fs/promises";
-import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { isList, isRecord, valueAt } from "../../base/json.js";
-import { plainScalar } from "../../base/yaml-scalar.js";
+import { filesUnder, readFile } from "../../base/files.js";
+import { InputError } from "../../base/input-error.js";
 import type { Client } from "../../client/client.js";
 import { ApiError, ignoreNotFound } from "../../client/errors.js";
 import { resourcePath } from "../../client/paths.js";
+import type { CrdManifest } from "../../crd/bundle.js";
+import type { Crd } from "../../crd/crd.js";
+import { formatPath } from "../../schema/problem.js";
+import { crdKind } from "../../webhooks/manifests.js";
 import { waitUntil } from "../wait.js";
 
 /** A YAML or JSON file, a folder of them, or a CustomResourceDefinition. Other kinds in a file are skipped. */
 export type CrdSource = string | URL | object;
 
-interface Crd {
+interface InstalledCrd {
   readonly metadata: { readonly name: string };
-  readonly spec: {
-    readonly group: string;
-    readonly names: { readonly plural: string };
-    readonly versions: readonly { name: string; served: boolean; subresources?: { status?: object } }[];
-  };
   readonly status?: {
     readonly conditions?: readonly { type: string; status: string; message?: string }[] | null;
   };
 }
 
-const definitions = {
-  apiVersion: "apiextensions.k8s.io/v1",
-  plural: "customresourcedefinitions",
-  namespaced: false,
-};
-
 /** Creates or updates the CRDs, and resolves once the server serves every version of each. */
 export async function installCrds(client: Client, sources: CrdSource | readonly CrdSource[]): Promise<void> {
-  const crds = (await Promise.all([sources].flat().map(readSource))).flat();
-  await Promise.all(crds.map((crd) => install(client, crd)));
+  const crds = await read([sources].flat());
+  await Promise.all(crds.map(([crd, manifest]) => install(client, crd, manifest)));
 }
 
-async function install(client: Client, crd: Crd): Promise<void> {
-  const { name } = crd.metadata;
-  const path = resourcePath(definitions, { name });
-  // A CRD that was exported from a cluster has fields that apply refuses, or takes as preconditions.
-  const identity = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
+async function read(sources: readonly CrdSource[]): Promise<[Crd, CrdManifest][]> {
+  // Tests that start no control plane need no YAML parser.
+  const { crdsInFiles, crdsInObject, manifestOf, mergeCrds } = await import("../../crd/bundle.js");
+  const { nameProblems } = await import("../../crd/problems.js");
+  const options = { forServer: true };
+  const all = sources.flatMap((given) => {
+    const source = given instanceof URL ? fileURLToPath(given) : given;
+    const name = typeof source === "string" ? source : "The object";
+    const { crds, skipped } =
+      typeof source === "string"
+        ? crdsInFiles(
+            filesUnder(source).map((file) => readFile(file, file !== source)),
+            options,
+          )
+        : crdsInObject(source, name, options);
+    if (crds.length > 0) return crds;
+    throw skipped[0] ?? new Error(`${name} holds no CustomResourceDefinition.`);
+  });
+  return mergeCrds(all).map((crd) => {
+    // The name is in the request's path, so the server could only say that the two differ.
+    for (const { path, message } of nameProblems(crd)) {
+      throw new InputError(crd.document.placeOf(path), `${formatPath(path)} ${message}`);
+    }
+    return [crd, manifestOf(crd)];
+  });
+}
+
+async function install(client: Client, crd: Crd, manifest: CrdManifest): Promise<void> {
+  const { name } = crd;
+  const path = resourcePath(crdKind, { name });
   await client.request({
     method: "PATCH",
     path,
     query: { fieldManager: "crdkit-testing", force: true },
     contentType: "application/apply-patch+yaml",
-    body: { ...crd, metadata: { ...crd.metadata, ...identity }, status: undefined },
+    body: manifest,
   });
 
   await waitUntil(
-    async () => isEstablished(await client.request<Crd>({ method: "GET", path })) && isServed(client, crd),
+    async () =>
+      isEstablished(await client.request<InstalledCrd>({ method: "GET", path })) && isServed(client, crd),
     () => `the CRD ${name} is not served.`,
   );
 }
 
-function isEstablished({ metadata, status }: Crd): boolean {
+function isEstablished({ metadata, status }: InstalledCrd): boolean {
   const clash = status?.conditions?.find(
     ({ type, status }) => type === "NamesAccepted" && status === "False",
   );
@@ -62,51 +79,19 @@ function isEstablished({ metadata, status }: Crd): boolean {
   return status?.conditions?.some(({ type, status }) => type === "Established" && status === "True") ?? false;
 }
 
-async function isServed(client: Client, { spec: { group, names, versions } }: Crd): Promise<boolean> {
-  for (const { name, subresources } of versions.filter(({ served }) => served)) {
-    const path = `/apis/${group}/${name}`;
+async function isServed(client: Client, { plural, versions }: Crd): Promise<boolean> {
+  for (const { definition } of versions.filter(({ served }) => served)) {
+    const path = `/apis/${definition.apiVersion}`;
     const found = await client
       .request<{ resources: { name: string }[] }>({ method: "GET", path })
       .catch(ignoreNotFound);
     const has = (resource: string): boolean =>
       found?.resources.some(({ name }) => name === resource) ?? false;
-    if (!has(names.plural) || has(`${names.plural}/status`) !== Boolean(subresources?.status)) return false;
+    if (!has(plural) || has(`${plural}/status`) !== definition.statusSubresource) return false;
     // The first request for a kind starts its storage. Doing that here spares the first watch a 429.
-    await client
-      .request({ method: "GET", path: `${path}/${names.plural}`, query: { limit: 1 } })
-      .catch((error) => {
-        if (!(error instanceof ApiError)) throw error;
-      });
+    await client.request({ method: "GET", path: `${path}/${plural}`, query: { limit: 1 } }).catch((error) => {
+      if (!(error instanceof ApiError)) throw error;
+    });
   }
   return true;
-}
-
-async function readSource(source: CrdSource): Promise<Crd[]> {
-  const path = source instanceof URL ? fileURLToPath(source) : source;
-  const crds = typeof path === "string" ? await readPath(path) : crdsIn(path);
-  if (crds.length > 0) return crds;
-  throw new Error(`${typeof path === "string" ? path : "The object"} holds no CustomResourceDefinition.`);
-}
-
-async function readPath(path: string): Promise<Crd[]> {
-  if ((await stat(path)).isDirectory()) {
-    const files = (await readdir(path, { recursive: true })).filter((name) => /\.(ya?ml|json)$/i.test(name));
-    return (await Promise.all(files.sort().map((name) => readPath(join(path, name))))).flat();
-  }
-  const { loadAll, defineScalarTag, CORE_SCHEMA, FAILSAFE_SCHEMA, mergeTag } = await import("js-yaml");
-  const asKubectl = defineScalarTag("!plain", {
-    implicit: true,
-    resolve: plainScalar,
-    identify: () => false,
-  });
-  // The first tag that takes a plain scalar wins, so the core tags serve only where a file names them.
-  const schema = FAILSAFE_SCHEMA.withTags(mergeTag, asKubectl, ...CORE_SCHEMA.tags);
-  return loadAll(await readFile(path, "utf8"), { filename: path, schema }).flatMap(crdsIn);
-}
-
-function crdsIn(document: unknown): Crd[] {
-  if (!isRecord(document)) return [];
-  if (isList(document.items)) return document.items.flatMap(crdsIn);
-  const isCrd = document.kind === "CustomResourceDefinition" && valueAt(document, ["metadata", "name"]);
-  return isCrd ? [document as unknown as Crd] : [];
 }

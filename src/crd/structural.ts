@@ -1,7 +1,7 @@
-import { isList, isRecord } from "../../src/base/json.js";
-import { compilePattern } from "../../src/schema/pattern.js";
-import type { Path } from "../../src/schema/problem.js";
-import type { CelRule } from "../../src/schema/schema.js";
+import { isList, isRecord } from "../base/json.js";
+import { compilePattern } from "../schema/pattern.js";
+import type { Path } from "../schema/problem.js";
+import type { CelRule } from "../schema/schema.js";
 
 export interface SchemaReport {
   fail(path: Path, message: string): never;

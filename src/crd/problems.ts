@@ -1,19 +1,14 @@
-import { valueAt } from "../../src/base/json.js";
-import { childNodes } from "../../src/schema/nodes.js";
-import type { Path, Problem } from "../../src/schema/problem.js";
-import type { Schema } from "../../src/schema/schema.js";
-import { structureProblems, under } from "../../src/schema/structure/structure.js";
-import { pathInOpenApi, type Crd } from "../read/crd.js";
+import { valueAt } from "../base/json.js";
+import { childNodes } from "../schema/nodes.js";
+import type { Path, Problem } from "../schema/problem.js";
+import type { Schema } from "../schema/schema.js";
+import { structureProblems, under } from "../schema/structure/structure.js";
+import { pathInOpenApi, type Crd } from "./crd.js";
 
 /** What the API server would refuse in a CRD, or drop from it, although its meaning is clear enough for `gen`. */
-export function* crdProblems({ name, versions, unknownFields, document }: Crd): Iterable<Problem> {
-  if (valueAt(document.value, ["metadata", "name"]) !== name) {
-    yield {
-      path: ["metadata", "name"],
-      rule: "metadata",
-      message: `must be ${name}, the plural and the group`,
-    };
-  }
+export function* crdProblems(crd: Crd): Iterable<Problem> {
+  const { versions, unknownFields } = crd;
+  yield* nameProblems(crd);
   if (versions.filter(({ storage }) => storage).length !== 1) {
     yield {
       path: ["spec", "versions"],
@@ -23,6 +18,12 @@ export function* crdProblems({ name, versions, unknownFields, document }: Crd): 
   }
   yield* unknownFields;
   for (const { definition, schemaPath } of versions) yield* defaultProblems(definition.schema, schemaPath);
+}
+
+export function nameProblems({ name, document }: Crd): Problem[] {
+  const path = ["metadata", "name"];
+  if (valueAt(document.value, path) === name) return [];
+  return [{ path, rule: "metadata", message: `must be ${name}, the plural and the group` }];
 }
 
 function* defaultProblems(schema: Schema, path: Path): Iterable<Problem> {

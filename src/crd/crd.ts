@@ -1,9 +1,9 @@
-import { isList, isRecord, valueAt } from "../../src/base/json.js";
-import { fromOpenApi } from "../../src/schema/from-openapi.js";
-import { formatPath, type Path, type Problem } from "../../src/schema/problem.js";
-import { unknownField } from "../../src/schema/structure/unknown-fields.js";
-import { InputError, type Notify } from "../input-error.js";
-import type { KindDefinition } from "../model/definition.js";
+import { InputError, type Notify } from "../base/input-error.js";
+import { isList, isRecord, valueAt } from "../base/json.js";
+import { fromOpenApi } from "../schema/from-openapi.js";
+import type { Descriptor } from "../schema/kind.js";
+import { formatPath, type Path, type Problem } from "../schema/problem.js";
+import { unknownField } from "../schema/structure/unknown-fields.js";
 import type { Document } from "./documents.js";
 import { checkSchema, type SchemaReport } from "./structural.js";
 
@@ -36,6 +36,21 @@ export interface CrdVersion {
   readonly path: Path;
   /** Where its `openAPIV3Schema` is. */
   readonly schemaPath: Path;
+}
+
+/** One version of one kind, as read from a CRD or from a cluster. Its schema still has descriptions. */
+export interface KindDefinition extends Descriptor {
+  /** Set if the version is deprecated: the CRD's warning, or "" if it gives none. */
+  readonly deprecated?: string;
+}
+
+export interface ReadOptions {
+  readonly notify?: Notify | undefined;
+  /**
+   * The CRD goes to an API server, which has the last word on its versions. Generating needs more of them than
+   * the server does, such as an explicit `served`, and no `properties` on a string.
+   */
+  readonly forServer?: boolean;
 }
 
 const current = "apiextensions.k8s.io/v1";
@@ -91,7 +106,7 @@ export function pathInOpenApi(steps: readonly string[]): Path {
   });
 }
 
-export function readCrd(document: Document, notify?: Notify): Crd {
+export function readCrd(document: Document, { notify, forServer = false }: ReadOptions = {}): Crd {
   const fields = new Fields(document, notify);
   const apiVersion = fields.at(["apiVersion"]);
   if (apiVersion === `${current}beta1`) {
@@ -109,7 +124,9 @@ export function readCrd(document: Document, notify?: Notify): Crd {
   fields.expectOnly(["spec"], knownFields.spec);
   fields.expectOnly(["spec", "names"], knownFields.names);
 
-  const versions = fields.list(["spec", "versions"]).map((_, i) => readVersion(fields, identity, i));
+  const versions = fields
+    .list(["spec", "versions"])
+    .map((_, i) => readVersion(fields, identity, i, forServer));
   const repeated = versions.find(({ name }, i) => versions.findIndex((other) => other.name === name) < i);
   if (repeated) fields.fail([...repeated.path, "name"], `repeats ${repeated.name}; list each version once`);
 
@@ -123,16 +140,17 @@ function readVersion(
   fields: Fields,
   { group, ...identity }: Pick<Crd, "group" | "kind" | "plural" | "namespaced">,
   index: number,
+  forServer: boolean,
 ): CrdVersion {
   const path = ["spec", "versions", index];
   const name = fields.text([...path, "name"], label, "a lower-case name such as v1");
   const schemaPath = [...path, "schema", "openAPIV3Schema"];
   const schema = fields.at(schemaPath);
   if (!isRecord(schema)) fields.fail(schemaPath, "is missing; every version needs a schema");
-  checkSchema(schema, schemaPath, fields);
+  if (!forServer) checkSchema(schema, schemaPath, fields);
 
   // Tools write `served` after the schema, so this also catches most files that were cut short.
-  const served = fields.at([...path, "served"]);
+  const served = fields.at([...path, "served"]) ?? (forServer ? false : undefined);
   if (typeof served !== "boolean") fields.fail([...path, "served"], "must be true or false");
   fields.expectOnly(path, knownFields.version);
   fields.expectOnly([...path, "subresources"], knownFields.subresources);

@@ -11,7 +11,7 @@ import {
   refusal,
   version,
   yaml,
-} from "./support.js";
+} from "../read/support.js";
 
 const read = (text: string, notify?) => readDefinitions([folder().write("crd.yaml", text)], notify);
 const specOf = async (schema: string) => (await read(crdWithSpec(schema)))[0].schema.properties.spec;

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { dump } from "js-yaml";
 import { describe, expect, test } from "vitest";
-import { parseDocuments } from "../../codegen/read/documents.js";
-import { lineOf, notices, refusal } from "./support.js";
+import { parseDocuments } from "../../src/crd/documents.js";
+import { lineOf, notices, refusal } from "../read/support.js";
 
 const parse = (text: string, notify?) => parseDocuments({ name: "a.yaml", text }, notify);
 const values = (text: string) => parse(text).map(({ value }) => value);

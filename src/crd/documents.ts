@@ -1,11 +1,10 @@
 import { parseEvents, YAMLException, type Event } from "js-yaml";
-import { isList, isRecord, valueAt } from "../../src/base/json.js";
-import type { Path } from "../../src/schema/problem.js";
-import { InputError, type Notify, type Place } from "../input-error.js";
-import { limits } from "./limits.js";
-import type { SourceFile } from "./sources.js";
-import { explainYamlError } from "./yaml-error.js";
-import { ValueBuilder, type BuildOptions, type Offsets } from "./yaml-value.js";
+import type { SourceFile } from "../base/files.js";
+import { InputError, type Notify, type Place } from "../base/input-error.js";
+import { isList, isRecord, valueAt } from "../base/json.js";
+import { limits } from "../base/limits.js";
+import type { Path } from "../schema/problem.js";
+import { tooDeep, ValueBuilder, type BuildOptions, type Offsets } from "./yaml-value.js";
 
 /** One object of a YAML or JSON file. */
 export interface Document {
@@ -15,7 +14,7 @@ export interface Document {
 }
 
 /** The text between two document separators. */
-export interface Chunk {
+interface Chunk {
   readonly file: string;
   readonly text: string;
   readonly firstLine: number;
@@ -112,7 +111,8 @@ function parseLeniently(original: string): { text: string; events: Event[] } {
   }
 }
 
-function unpack(document: Document): Document[] {
+/** The document itself, or its items if it is a list. */
+export function unpack(document: Document): Document[] {
   const { value } = document;
   if (value === null) return [];
   const isKubernetesList =
@@ -142,4 +142,47 @@ function lineBreaksIn(text: string): number {
   let count = 0;
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
   return count;
+}
+
+interface Symptom {
+  readonly pattern: RegExp;
+  /** How many lines from the parser's complaint it may be. Valid CRDs have `{{` in descriptions. */
+  readonly within: number;
+  readonly cause: string;
+}
+
+/** What is usually behind a syntax error, where the parser's own words would not tell. */
+const symptoms: readonly Symptom[] = [
+  {
+    pattern: /^<(!doctype|html)/i,
+    within: Infinity,
+    cause: "is a web page; use the address of the raw file",
+  },
+  { pattern: /^<{7} /, within: Infinity, cause: "has an unresolved merge conflict" },
+  { pattern: /^```/, within: Infinity, cause: "has a Markdown fence; remove the lines with ```" },
+  {
+    pattern: /^\s*(- +|[^\s#]+: +)?\{\{/,
+    within: 1,
+    cause: "is a Helm template; render it first, as in `helm template CHART | crdkit gen --crd -`",
+  },
+  {
+    pattern: /^ *([^\s#]+:|-)?\u00a0/,
+    within: 1,
+    cause: "has a no-break space; replace it with a plain one",
+  },
+];
+
+function explainYamlError({ reason, mark }: YAMLException, { file, text, firstLine }: Chunk): InputError {
+  const lines = text.trimEnd().split("\n");
+  const index = Math.min(mark?.line ?? 0, lines.length - 1);
+  const failAt = (at: number, why: string): InputError => new InputError({ file, line: firstLine + at }, why);
+
+  if (reason.startsWith("nesting exceeded")) return failAt(index, tooDeep);
+  if (reason.includes("the limit of")) return failAt(index, reason);
+  for (const { pattern, within, cause } of symptoms) {
+    const found = lines.findIndex((line, at) => Math.abs(at - index) <= within && pattern.test(line));
+    if (found >= 0) return failAt(found, cause);
+  }
+  if (reason === "deficient indentation") return failAt(index, "a quote or bracket above is not closed");
+  return failAt(index, `is not valid YAML or JSON: ${reason}`);
 }
