@@ -1,20 +1,21 @@
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
+import { createNodeResolver, importX } from "eslint-plugin-import-x";
 import ts from "typescript-eslint";
 
 /** The folders of src/, lowest first. A folder imports only from earlier rows. */
 const layers = [
   ["base"],
   ["schema"],
-  ["client"],
+  ["crd", "client"],
   ["handlers"],
-  ["cache"],
+  ["core", "cache"],
   ["engine"],
   ["webhooks"],
   ["operator"],
   ["testing"],
 ];
-const withoutIo = ["schema", "handlers"];
+const withoutIo = ["schema", "crd", "handlers", "core"];
 
 const generator = {
   regex: "(^|/)(codegen|cli)(/|$)|^(ts-morph|openapi-typescript|prettier|typescript|commander)$",
@@ -25,9 +26,46 @@ const commands = {
   message: "The generator must not depend on the commands.",
 };
 const io = {
-  regex: "^node:(fs|net|tls|https?|http2|child_process)|/client/",
+  regex: "^(node:)?(fs|net|tls|dns|dgram|https?|http2|child_process)(/|$)|/client/|/base/files\\.js$",
   allowTypeImports: true,
   message: "This layer does no I/O.",
+};
+
+const clock = "The core is pure: take the time, and anything random, as an argument.";
+const timers = ["setTimeout", "setInterval", "setImmediate"];
+const cancellers = ["clearTimeout", "clearInterval", "clearImmediate"];
+const impureGlobals = [...timers, ...cancellers, "queueMicrotask", "performance", "process", "crypto"];
+const impureModules = [
+  { regex: "^(node:)?(timers|perf_hooks|process)(/|$)|/base/timers\\.js$", message: clock },
+  { regex: "/base/backoff\\.js$", importNames: ["backoffDelay"], message: clock },
+  { regex: "^(node:)?crypto$", allowImportNames: ["createHash"], message: clock },
+].map((pattern) => ({ ...pattern, allowTypeImports: true }));
+const pure = {
+  "no-restricted-globals": [
+    "error",
+    {
+      globals: [
+        ...impureGlobals.map((name) => ({ name, message: clock })),
+        { name: "fetch", message: io.message },
+      ],
+      checkGlobalObject: true,
+    },
+  ],
+  "no-restricted-properties": [
+    "error",
+    { object: "Date", property: "now", message: clock },
+    { object: "Math", property: "random", message: clock },
+    { object: "AbortSignal", property: "timeout", message: clock },
+  ],
+  "no-restricted-syntax": [
+    "error",
+    { selector: "NewExpression[callee.name='Date'][arguments.length=0]", message: clock },
+    { selector: "CallExpression[callee.name='Date']", message: clock },
+    {
+      selector: ":function[async=true], AwaitExpression",
+      message: "The core is pure: return an effect, and let the engine wait for it.",
+    },
+  ],
 };
 
 function restrictImports(files, patterns) {
@@ -42,7 +80,12 @@ function layerRules(folder, row) {
   };
   return restrictImports(
     [`src/${folder}/**`],
-    [generator, upward, ...(withoutIo.includes(folder) ? [io] : [])],
+    [
+      generator,
+      upward,
+      ...(withoutIo.includes(folder) ? [io] : []),
+      ...(folder === "core" ? impureModules : []),
+    ],
   );
 }
 
@@ -58,6 +101,19 @@ export default defineConfig(
   },
   { rules: { "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true }] } },
   { files: ["test/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },
+  {
+    files: ["{src,codegen,cli}/**/*.ts"],
+    plugins: { "import-x": importX },
+    settings: {
+      "import-x/extensions": [".ts"],
+      "import-x/resolver-next": [createNodeResolver({ extensionAlias: { ".js": [".ts", ".js"] } })],
+    },
+    rules: {
+      "import-x/no-cycle": ["error", { includeTypes: true, ignoreExternal: true }],
+      "import-x/no-self-import": "error",
+    },
+  },
+  { files: ["src/core/**"], rules: pure },
   restrictImports(["src/*.ts"], [generator]),
   layers.flatMap((folders, row) => folders.map((folder) => layerRules(folder, row))),
   restrictImports(["codegen/**"], [commands]),
