@@ -1,13 +1,8 @@
 import { InputError } from "../../src/base/input-error.js";
 import { isLoopback } from "../../src/client/net/hosts.js";
 import type { Operator } from "../../src/index.js";
-import type { OperatorDefinition } from "../../src/operator/definition.js";
-import {
-  installationOf,
-  rbacManifests,
-  type Installation,
-  type Manifest,
-} from "../../src/operator/permissions/rbac.js";
+import { installationOf, type Installation, type OperatorDefinition } from "../../src/operator/definition.js";
+import { rbacManifests, type Manifest } from "../../src/operator/permissions/rbac.js";
 import { dnsLabel } from "../../src/schema/metadata/names.js";
 import { webhookManifests } from "../../src/webhooks/manifests.js";
 

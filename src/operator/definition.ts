@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { milliseconds } from "../base/duration.js";
 import { isList } from "../base/json.js";
 import { checkOptions } from "../base/options.js";
@@ -12,7 +13,6 @@ import { defineCoordination, type CoordinationSettings } from "./coordination/op
 import { defineMonitoring, type MonitoringSettings } from "./monitoring/options.js";
 import { optionNames, type OperatorOptions } from "./options.js";
 import { checkPermissions, type Permission } from "./permissions/permission.js";
-import { installationOf } from "./permissions/rbac.js";
 
 /** An operator's options, checked and with defaults filled in. Commands read it to learn what the operator does. */
 export interface OperatorDefinition {
@@ -69,6 +69,26 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
     ],
     kubeConfig: options.kubeConfig,
   };
+}
+
+/** Where an operator is installed, and what its objects are called. */
+export interface Installation {
+  /** A DNS label, which every kind takes as a name and every label as a value. */
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels: Readonly<Record<string, string>>;
+}
+
+/** Leaves room within a label's 63 characters for a suffix such as `-webhooks`. */
+const longestInstallationName = 50;
+
+export function installationOf(operator: Pick<OperatorDefinition, "name">, namespace: string): Installation {
+  let name = operator.name.replaceAll(".", "-").replace(/^\d/, "operator-$&");
+  if (name.length > longestInstallationName) {
+    const suffix = createHash("sha256").update(operator.name).digest("hex").slice(0, 8);
+    name = `${name.slice(0, longestInstallationName - suffix.length - 1)}-${suffix}`;
+  }
+  return { name, namespace, labels: { "app.kubernetes.io/name": name } };
 }
 
 function checkList(what: string, list: unknown, fits: (item: unknown) => boolean, expected: string): void {

@@ -1,9 +1,8 @@
 import type { Logger } from "../base/logger.js";
 import type { Transport, TransportOptions } from "../client/transport.js";
 import type { Webhooks } from "../webhooks/webhooks.js";
-import type { OperatorDefinition } from "./definition.js";
+import { installationOf, type OperatorDefinition } from "./definition.js";
 import type { Part } from "./part.js";
-import { installationOf } from "./permissions/rbac.js";
 
 /** The webhook server, if the operator has webhooks. Otherwise its code is not even loaded. */
 export class WebhookPort implements Part {

@@ -1,5 +1,5 @@
 import type { Operator } from "crdkit";
-import { installationOf } from "../../src/operator/permissions/rbac.js";
+import { installationOf } from "../../src/operator/definition.js";
 import { kubeConfigForOperator } from "../../src/testing/control-plane/operator-account.js";
 import { webhookManifests } from "../../src/webhooks/manifests.js";
 import { applyManifest } from "../deploy/apply.js";

@@ -1,6 +1,5 @@
-import { createHash } from "node:crypto";
 import type { KubernetesObject } from "../../schema/object.js";
-import type { OperatorDefinition } from "../definition.js";
+import type { Installation, OperatorDefinition } from "../definition.js";
 import { rulesOf } from "./derive.js";
 import type { Rule } from "./rules.js";
 
@@ -10,26 +9,7 @@ export interface Manifest extends KubernetesObject {
   readonly [field: string]: unknown;
 }
 
-/** Where an operator is installed, and what its objects are called. */
-export interface Installation {
-  /** A DNS label, which every kind takes as a name and every label as a value. */
-  readonly name: string;
-  readonly namespace: string;
-  readonly labels: Readonly<Record<string, string>>;
-}
-
 const rbacGroup = "rbac.authorization.k8s.io";
-/** Leaves room within a label's 63 characters for a suffix such as `-webhooks`. */
-const longestName = 50;
-
-export function installationOf(operator: Pick<OperatorDefinition, "name">, namespace: string): Installation {
-  let name = operator.name.replaceAll(".", "-").replace(/^\d/, "operator-$&");
-  if (name.length > longestName) {
-    const suffix = createHash("sha256").update(operator.name).digest("hex").slice(0, 8);
-    name = `${name.slice(0, longestName - suffix.length - 1)}-${suffix}`;
-  }
-  return { name, namespace, labels: { "app.kubernetes.io/name": name } };
-}
 
 /** The operator's ServiceAccount, and a role with its binding for each place where it needs rights. */
 export function rbacManifests(operator: OperatorDefinition, installation: Installation): Manifest[] {

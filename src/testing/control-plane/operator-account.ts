@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { Client } from "../../client/client.js";
 import { resourcePath } from "../../client/paths.js";
+import { installationOf } from "../../operator/definition.js";
 import type { Operator } from "../../operator/operator.js";
 import { rulesOf } from "../../operator/permissions/derive.js";
-import { installationOf, rbacManifests, type Manifest } from "../../operator/permissions/rbac.js";
+import { rbacManifests, type Manifest } from "../../operator/permissions/rbac.js";
 import { missingRules } from "../../operator/permissions/review.js";
 import { waitUntil } from "../wait.js";
 import { kubeConfigFor } from "./accounts.js";
