@@ -26,7 +26,8 @@ const commands = {
   message: "The generator must not depend on the commands.",
 };
 const io = {
-  regex: "^(node:)?(fs|net|tls|dns|dgram|https?|http2|child_process)(/|$)|/client/|/base/files\\.js$",
+  regex:
+    "^(node:)?(fs|net|tls|dns|dgram|https?|http2|child_process)(/|$)|/client/(?!errors\\.js$)|/base/files\\.js$",
   allowTypeImports: true,
   message: "This layer does no I/O.",
 };
@@ -38,7 +39,7 @@ const impureGlobals = [...timers, ...cancellers, "queueMicrotask", "performance"
 const impureModules = [
   { regex: "^(node:)?(timers|perf_hooks|process)(/|$)|/base/timers\\.js$", message: clock },
   { regex: "/base/backoff\\.js$", importNames: ["backoffDelay"], message: clock },
-  { regex: "^(node:)?crypto$", allowImportNames: ["createHash"], message: clock },
+  { regex: "^(node:)?crypto$", allowImportNames: ["createHash", "hash"], message: clock },
 ].map((pattern) => ({ ...pattern, allowTypeImports: true }));
 const pure = {
   "no-restricted-globals": [

@@ -1,5 +1,5 @@
 import { valueAt } from "../../src/base/json.js";
-import { listWatch } from "../../src/client/list-watch.js";
+import { ListWatch } from "../../src/client/list-watch.js";
 import { resourcePath } from "../../src/client/paths.js";
 import type { Transport } from "../../src/client/transport.js";
 import type { Descriptor } from "../../src/schema/kind.js";
@@ -40,10 +40,8 @@ export class Widgets {
     await Promise.all(Array.from({ length: creators }, creator));
     await new Promise<void>((watching, failed) => {
       const selection = { namespace: this.namespace, signal: new AbortController().signal };
-      void listWatch(this.#transport, descriptor, selection, {
-        listStarted() {},
-        listed: (objects) => objects.forEach((object) => this.#observe(object)),
-        listEnded() {},
+      new ListWatch(this.#transport, descriptor, selection, {
+        known: () => [],
         event: (_type, object) => this.#observe(object),
         watching,
         failed,

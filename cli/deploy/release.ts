@@ -5,7 +5,7 @@ import { ApiError, NotFoundError } from "../../src/client/errors.js";
 import { listPages } from "../../src/client/list.js";
 import { Transport, type KubeConfigSource } from "../../src/client/transport.js";
 import { updateObject } from "../../src/client/write.js";
-import { finalizerName, stateAnnotation } from "../../src/engine/plan/state.js";
+import { finalizerName, stateAnnotation } from "../../src/core/annotation.js";
 import { watchedScope } from "../../src/engine/sources.js";
 import { isGlob } from "../../src/handlers/namespaces.js";
 import { inScope, kindId } from "../../src/handlers/scope.js";

@@ -17,3 +17,10 @@ export function milliseconds(duration: Duration, what: string): number {
     `${what}: ${JSON.stringify(duration)} is not a duration. Use milliseconds, or text such as "30s" or "1h30m".`,
   );
 }
+
+/** A warning if a duration is a number so small that it was probably meant as seconds. */
+export function unitWarning(duration: unknown, what: string): string | undefined {
+  if (typeof duration !== "number" || !Number.isInteger(duration) || duration <= 0 || duration >= 1_000)
+    return;
+  return `\`${what}\` is ${duration} milliseconds. Write "${duration}s" for seconds, or "${duration}ms" if that is meant.`;
+}

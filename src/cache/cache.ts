@@ -1,26 +1,28 @@
 import { canonicalJson } from "../base/json.js";
 import type { Logger } from "../base/logger.js";
+import { isStored, type Reading, type Selection } from "../client/list.js";
+import { groupVersionOf, targetOf } from "../client/paths.js";
+import type { ApiRequest } from "../client/request.js";
 import { isGlob, matchesNamespace } from "../handlers/namespaces.js";
 import { kindId, type Scope } from "../handlers/scope.js";
+import { groupOf } from "../handlers/webhooks/define.js";
+import { compareVersions } from "../schema/content.js";
 import type { Descriptor } from "../schema/kind.js";
 import { labelSelector } from "../schema/labels.js";
 import type { Ref, Stored } from "../schema/object.js";
-import { objectKey } from "./content.js";
 import { Feed, type FeedListener } from "./feed.js";
+import { Store, type Writer } from "./store.js";
 
-import type { Reader } from "./reader.js";
-import { Store } from "./store.js";
-
-/** Lists and watches into `feed` until the signal aborts. */
-export type Watch = (
-  descriptor: Descriptor,
-  options: { namespace?: string | undefined; labelSelector?: string | undefined; signal: AbortSignal },
-  feed: Feed,
-) => void;
+/** What the cache asks of a cluster. */
+export interface CacheSource {
+  /** Lists and watches into `feed` until the signal aborts. */
+  watch(kind: Descriptor, selection: Selection & { signal: AbortSignal }, feed: Feed): { relist(): void };
+  read(kind: Descriptor, ref: Ref): Promise<Reading>;
+}
 
 export interface CacheOptions {
   readonly managerPrefix: string;
-  readonly watch: Watch;
+  readonly source: CacheSource;
   readonly log: Logger;
   readonly listener: FeedListener;
 }
@@ -33,15 +35,18 @@ export const namespaceDescriptor: Descriptor = {
   schema: {},
 };
 
-/** Every store of an operator, and the watches that fill them. */
+/** Every store of an operator, the watches that fill them, and how far each can be relied on. */
 export class Cache {
   private readonly stores = new Map<string, Store>();
-  private readonly feeds = new Map<Feed, AbortController>();
-  private readonly unsynced = new Set<Feed>();
+  /** Each store's feeds by namespace. A feed of the whole cluster is under undefined. */
+  private readonly feeds = new Map<Store, Map<string | undefined, Feed>>();
+  private readonly open = new Map<Feed, AbortController>();
+  /** The feeds that are not fresh, or not caught up. Usually there are none. */
+  private readonly behind = new Set<Feed>();
   /** The feeds of namespaces that appeared after the start. They hold up only their own namespace. */
   private readonly latecomers = new WeakSet<Feed>();
   /** Follows the cluster's namespaces, if any scope has a glob. */
-  private namespaces: Store | undefined;
+  private readonly namespaces = new Store(namespaceDescriptor, {});
 
   constructor(private readonly options: CacheOptions) {}
 
@@ -50,119 +55,218 @@ export class Cache {
     const scope = { ...(labels && { labels }), ...(namespaces && descriptor.namespaced && { namespaces }) };
     const id = `${kindId(descriptor)} ${canonicalJson(scope)}`;
     let store = this.stores.get(id);
-    if (!store) this.stores.set(id, (store = new Store(descriptor, scope, this.options.managerPrefix)));
+    if (!store) this.stores.set(id, (store = new Store(descriptor, scope)));
     return store;
   }
 
   start(): void {
-    const stores = [...this.stores.values()];
-    const globbed = stores.filter(({ scope }) => scope.namespaces?.some(isGlob));
-    const feeds = stores
-      .filter((store) => !globbed.includes(store))
-      .flatMap((store) =>
-        [...new Set(store.scope.namespaces ?? [undefined])].map((name) => this.add(store, name)),
-      );
-    if (globbed.length > 0) feeds.push(this.followNamespaces(globbed));
-    for (const feed of feeds) this.open(feed);
+    const named = [...this.stores.values()].filter(({ scope }) => !scope.namespaces?.some(isGlob));
+    const feeds = named.flatMap((store) =>
+      [...new Set(store.scope.namespaces ?? [undefined])].map((name) => this.add(store, name)),
+    );
+    if (named.length < this.stores.size) feeds.push(this.add(this.namespaces, undefined));
+    for (const feed of feeds) this.watch(feed);
   }
 
   stop(): void {
-    for (const controller of this.feeds.values()) controller.abort();
+    for (const feed of this.open.keys()) this.close(feed);
   }
 
-  /** Whether the handlers of an object in `namespace` can rely on these stores. Default: all stores. */
-  isSynced(stores?: ReadonlySet<Store>, namespace?: string): boolean {
-    for (const feed of this.unsynced) {
-      const needed = !stores || stores.has(feed.store) || feed.store === this.namespaces;
-      if (needed && (!this.latecomers.has(feed) || feed.namespace === namespace)) return false;
+  /** Has every feed list again, after a hand-over. */
+  catchUp(): void {
+    for (const feed of this.open.keys()) {
+      this.behind.add(feed);
+      feed.catchUp();
     }
-    return true;
+  }
+
+  feedsOf(store: Store): Feed[] {
+    return [...(this.feeds.get(store)?.values() ?? [])];
+  }
+
+  feedOf(store: Store, namespace: string | undefined): Feed | undefined {
+    const feeds = this.feeds.get(store);
+    return feeds?.get(undefined) ?? feeds?.get(namespace);
   }
 
   /** The feeds that are not watching now. */
   failing(): Feed[] {
-    return [...this.feeds.keys()].filter((feed) => feed.failure);
+    return [...this.open.keys()].filter((feed) => feed.failure);
   }
 
-  /** Sends a write to one object, and shows its response. Readers for which `isWriter` holds are not woken. */
-  async write<Response extends Stored | undefined>(
-    kind: Descriptor,
-    ref: Ref,
-    send: () => Promise<Response>,
-    isWriter: (reader: Reader, response: Stored) => boolean,
-  ): Promise<Response> {
-    const key = objectKey(ref);
-    const stores = this.storesOf(kind);
-    for (const store of stores) store.holdEvents(key);
+  /**
+   * A feed that keeps an object in `namespace` from relying on these stores, if there is one. A namespace
+   * that cannot be watched holds up only its own objects, so long as the kind can be watched in another.
+   */
+  obstacle(
+    stores: Pick<ReadonlySet<Store>, "has">,
+    namespace: string | undefined,
+    needs: "fresh" | "caughtUp",
+  ): Feed | undefined {
+    const suffices = (feed: Feed): boolean =>
+      needs === "fresh" ? feed.freshness === "fresh" : feed.caughtUp;
+    for (const feed of this.behind) {
+      const needed = stores.has(feed.store) || (feed.store === this.namespaces && needs === "caughtUp");
+      if (!needed || suffices(feed)) continue;
+      if (feed.namespace === undefined || feed.namespace === namespace) return feed;
+      if (this.latecomers.has(feed) && !feed.hasListed) continue;
+      if (!feed.isRefused || !this.feedsOf(feed.store).some(suffices)) return feed;
+    }
+    return undefined;
+  }
+
+  /** Reads an object from the server, so that every store of its kind shows it as it is now. */
+  async refresh(kind: Descriptor, ref: Ref, writer?: Writer): Promise<Stored | undefined> {
+    const feeds = this.feedsFor(kind, ref.namespace).map((feed) => ({ feed, reached: feed.version }));
+    const { object, version } = await this.options.source.read(kind, ref);
+    for (const { feed, reached } of feeds) {
+      if (!(compareVersions(version, reached) < 0)) feed.show(feed.store.keyOf(ref), object, version, writer);
+      else if (!(await feed.relist()))
+        throw new Error(`${feed.name} went back in time, and cannot be listed again`);
+    }
+    return object;
+  }
+
+  /** Shows an object that the server has just returned in every store of its kind. */
+  show(kind: Descriptor, reply: Stored, writer?: Writer): void {
+    const { metadata } = reply;
+    for (const feed of this.feedsFor(kind, metadata.namespace))
+      feed.show(feed.store.keyOf(metadata), reply, metadata.resourceVersion, writer);
+  }
+
+  /** Surrounds a write to one object, which should `show` its reply. Meanwhile the watch's news of it waits. */
+  async writing<Reply>(kind: Descriptor, ref: Ref, write: () => Promise<Reply>): Promise<Reply> {
+    const feeds = this.feedsFor(kind, ref.namespace);
+    for (const feed of feeds) feed.beginWrite(feed.store.keyOf(ref));
     try {
-      const response = await send();
-      if (response)
-        for (const store of stores) store.overlay(response, (reader) => isWriter(reader, response));
-      return response;
+      return await write();
     } finally {
-      for (const store of stores) store.releaseEvents(key);
+      for (const feed of feeds) feed.endWrite(feed.store.keyOf(ref));
     }
   }
 
-  /** Shows an object that the server just returned in every store that holds it. */
-  overlay(kind: Descriptor, response: Stored): void {
-    for (const store of this.storesOf(kind)) store.overlay(response);
+  /** Shows a write whose reply is not the object, such as a deletion. It never rejects, as the write is done. */
+  async readBack(kind: Descriptor, ref: Ref, writer: Writer): Promise<void> {
+    if (this.feedsFor(kind, ref.namespace).length === 0) return;
+    await this.refresh(kind, ref, writer).catch(() => this.relist(kind, ref.namespace));
   }
 
-  private storesOf({ apiVersion, plural }: Descriptor): Store[] {
-    return [...this.stores.values()].filter(
-      ({ descriptor }) => descriptor.plural === plural && descriptor.apiVersion === apiVersion,
-    );
-  }
+  /** Sends any write of a client, and resolves once every store shows what it did. */
+  async clientWrite<Reply>(request: ApiRequest, send: () => Promise<Reply>): Promise<Reply> {
+    const [path = "", query] = request.path.split("?");
+    const { resource, namespace, name } = targetOf(request.method, path, false);
+    const kinds = this.versionsOf(groupOf(groupVersionOf(path)), resource.split("/")[0]!);
+    if (kinds.length === 0 || request.query?.dryRun || new URLSearchParams(query).has("dryRun"))
+      return send();
 
-  private followNamespaces(globbed: readonly Store[]): Feed {
-    const namespaces = new Store(namespaceDescriptor, {}, this.options.managerPrefix);
-    this.namespaces = namespaces;
-    namespaces.listener = {
-      event: () => {},
-      changed: (name, object, origin) => {
-        const feeds = [...this.feeds.keys()].filter(
-          (feed) => feed.namespace === name && globbed.includes(feed.store),
-        );
-        if (!object) return feeds.forEach((feed) => this.remove(feed));
-        if (feeds.length > 0) return;
-        const matching = globbed.filter(({ scope }) => matchesNamespace(scope.namespaces ?? [], name));
-        for (const feed of matching.map((store) => this.add(store, name))) {
-          if (origin !== "initial") this.latecomers.add(feed);
-          this.open(feed);
-        }
-      },
+    const ref = name === undefined ? undefined : { name: decodeURIComponent(name), namespace };
+    const write = async (): Promise<Reply> => {
+      const reply = await send();
+      const object = request.method !== "DELETE" && isStored(reply) ? reply : undefined;
+      for (const kind of kinds) {
+        const written = ref ?? object?.metadata;
+        if (object && kindId(object) === kindId(kind)) this.show(kind, object, "client");
+        else if (written) await this.readBack(kind, written, "client");
+        else await this.relist(kind, namespace);
+      }
+      return reply;
     };
-    return this.add(namespaces, undefined);
+    return ref ? this.writing(kinds[0]!, ref, write) : write();
   }
 
-  /** Feeds that belong together are all added before any is opened, so none of them seems synced early. */
+  async relist(kind: Descriptor, namespace: string | undefined): Promise<void> {
+    await Promise.all(this.feedsFor(kind, namespace).map((feed) => feed.relist()));
+  }
+
+  private versionsOf(group: string, plural: string): Descriptor[] {
+    const kinds = Array.from(this.stores.values(), ({ descriptor }) => descriptor);
+    const matching = kinds.filter((kind) => kind.plural === plural && groupOf(kind.apiVersion) === group);
+    return [...new Map(matching.map((kind) => [kind.apiVersion, kind])).values()];
+  }
+
+  private feedsFor({ apiVersion, plural }: Descriptor, namespace: string | undefined): Feed[] {
+    const feeds: Feed[] = [];
+    for (const store of this.stores.values()) {
+      const { descriptor } = store;
+      const feed =
+        descriptor.plural === plural && descriptor.apiVersion === apiVersion && this.feedOf(store, namespace);
+      if (feed) feeds.push(feed);
+    }
+    return feeds;
+  }
+
+  /** Feeds that belong together are all added before any is opened, so none of them seems listed early. */
   private add(store: Store, namespace: string | undefined): Feed {
-    const { log, listener } = this.options;
-    const feed = new Feed(store, namespace, log.child({ kind: store.descriptor.kind, namespace }), {
-      watching: (...details) => listener.watching(...details),
-      synced: () => this.settle(feed),
-    });
-    this.feeds.set(feed, new AbortController());
-    this.unsynced.add(feed);
+    const { managerPrefix, log, listener } = this.options;
+    const feed = new Feed(
+      store,
+      namespace,
+      managerPrefix,
+      log.child({ kind: store.descriptor.kind, namespace }),
+      {
+        ...listener,
+        ...(store === this.namespaces && {
+          changed: (from, { key, after }) => this.follow(key, after !== undefined, from.hasListed),
+        }),
+        statusChanged: () => {
+          if (feed.freshness === "fresh" && feed.caughtUp) this.behind.delete(feed);
+          else if (this.open.has(feed)) this.behind.add(feed);
+          listener.statusChanged(feed);
+        },
+      },
+    );
+    this.feeds.set(
+      store,
+      (this.feeds.get(store) ?? new Map<string | undefined, Feed>()).set(namespace, feed),
+    );
+    this.open.set(feed, new AbortController());
+    this.behind.add(feed);
     return feed;
   }
 
-  private open(feed: Feed): void {
+  private watch(feed: Feed): void {
     const { descriptor, scope } = feed.store;
-    const { signal } = this.feeds.get(feed)!;
-    const selector = scope.labels && labelSelector(scope.labels);
-    this.options.watch(descriptor, { namespace: feed.namespace, labelSelector: selector, signal }, feed);
+    const { signal } = this.open.get(feed)!;
+    const selection = {
+      namespace: feed.namespace,
+      labelSelector: scope.labels && labelSelector(scope.labels),
+      signal,
+    };
+    feed.watch = this.options.source.watch(descriptor, selection, feed);
   }
 
+  private close(feed: Feed): void {
+    this.open.get(feed)?.abort();
+    feed.watch = undefined;
+    feed.abandonLists();
+  }
+
+  /** Opens and removes the feeds of a namespace that globs match, as it comes and goes. */
+  private follow(namespace: string, exists: boolean, late: boolean): void {
+    const matching = [...this.stores.values()].filter(
+      ({ scope: { namespaces } }) => namespaces?.some(isGlob) && matchesNamespace(namespaces, namespace),
+    );
+    if (!exists)
+      return matching
+        .flatMap((store) => this.feedOf(store, namespace) ?? [])
+        .forEach((feed) => this.remove(feed));
+    const added = matching
+      .filter((store) => !this.feedOf(store, namespace))
+      .map((store) => this.add(store, namespace));
+    for (const feed of added) {
+      if (late) this.latecomers.add(feed);
+      this.watch(feed);
+    }
+  }
+
+  /** A namespace goes only after all that was in it, so this is a list that found nothing. */
   private remove(feed: Feed): void {
-    this.feeds.get(feed)?.abort();
-    this.feeds.delete(feed);
-    feed.empty();
-    this.settle(feed);
-  }
-
-  private settle(feed: Feed): void {
-    if (this.unsynced.delete(feed)) this.options.listener.synced(feed);
+    this.close(feed);
+    this.open.delete(feed);
+    this.behind.delete(feed);
+    this.feeds.get(feed.store)?.delete(feed.namespace);
+    feed.listStarted();
+    for (const object of [...feed.known()]) feed.event("DELETED", object);
+    feed.listEnded(feed.version);
   }
 }

@@ -1,10 +1,9 @@
 import { isRecord, type JsonObject } from "../base/json.js";
 import { checkOptions } from "../base/options.js";
-import type { Descriptor, Kind, KindTypes } from "../schema/kind.js";
+import type { Kind, KindTypes } from "../schema/kind.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
 import type { MergePatch, NoExtra, StatusResult } from "../schema/status/result.js";
 import { toWire } from "../schema/wire.js";
-import { Discovery } from "./discovery.js";
 import { ConflictError, ignoreNotFound } from "./errors.js";
 import { listPages } from "./list.js";
 import { manifestFrom, type Manifest } from "./manifest.js";
@@ -27,15 +26,15 @@ import { getObject, updateObject } from "./write.js";
 
 type Read<T extends KindTypes> = Stored<T["object"]>;
 
-/** Told what an object has become through one of the client's writes. */
-export type WriteListener = (descriptor: Descriptor, object: Stored) => void;
+/** Surrounds each of a client's writes, so that a cache can show it. */
+export type AroundWrite = <Reply>(request: ApiRequest, send: () => Promise<Reply>) => Promise<Reply>;
 
-const borrowed = new WeakMap<ClientOptions, { transport: Transport; onWrite: WriteListener | undefined }>();
+const borrowed = new WeakMap<ClientOptions, { transport: Transport; around: AroundWrite | undefined }>();
 
 /** A client on someone else's transport, which its `close` leaves open. */
-export function clientOn(transport: Transport, fieldManager: string, onWrite?: WriteListener): Client {
+export function clientOn(transport: Transport, fieldManager: string, around?: AroundWrite): Client {
   const options = { fieldManager };
-  borrowed.set(options, { transport, onWrite });
+  borrowed.set(options, { transport, around });
   return new Client(options);
 }
 
@@ -47,8 +46,7 @@ export function clientOn(transport: Transport, fieldManager: string, onWrite?: W
 export class Client {
   readonly #transport: Transport;
   readonly #ownsTransport: boolean;
-  readonly #onWrite: WriteListener | undefined;
-  readonly #discovery: Discovery;
+  readonly #around: AroundWrite | undefined;
   readonly #fieldManager: string;
 
   /** Reads the kubeconfig and connects on first use. */
@@ -56,8 +54,7 @@ export class Client {
     checkOptions("Client", options, { kubeConfig: true, fieldManager: true });
     this.#ownsTransport = !borrowed.has(options);
     this.#transport = borrowed.get(options)?.transport ?? new Transport({ kubeConfig: options.kubeConfig });
-    this.#onWrite = borrowed.get(options)?.onWrite;
-    this.#discovery = new Discovery(this.#transport);
+    this.#around = borrowed.get(options)?.around;
     this.#fieldManager = options.fieldManager ?? "crdkit";
   }
 
@@ -128,7 +125,7 @@ export class Client {
     });
     const contentType = "application/apply-patch+yaml";
     const request = { method: "PATCH", path, body: object, contentType, ...this.#writing(options) } as const;
-    return this.#written(descriptor, await this.request<Stored>(request), options);
+    return this.request(request);
   }
 
   /** Merges `partial` into the object: `null` removes a field, and a list is replaced whole. */
@@ -147,7 +144,7 @@ export class Client {
       body: { ...patch, metadata },
       ...this.#writing(options),
     } as const;
-    return this.#written(kind["~descriptor"], await this.request<Read<T>>(request), options);
+    return this.request(request);
   }
 
   /**
@@ -161,12 +158,12 @@ export class Client {
     options?: CallOptions,
   ): Promise<Read<T> | undefined> {
     // A client that never writes status need not load the validator.
-    const { patchStatus } = await import("./patch-status.js");
+    const { patchStatus } = await import("./status.js");
     const object = await this.get(kind, ref, options);
-    const writing = { discovery: this.#discovery, fieldManager: this.#fieldManager, signal: options?.signal };
-    const descriptor = kind["~descriptor"];
-    const written = object && (await patchStatus(this.#transport, descriptor, object, result, writing));
-    return this.#written(descriptor, written as Read<T> | undefined);
+    const { discovery } = this.#transport;
+    const writing = { discovery, fieldManager: this.#fieldManager, signal: options?.signal };
+    const written = object && (await patchStatus(this, kind["~descriptor"], object, result, writing));
+    return written as Read<T> | undefined;
   }
 
   /** Takes one finalizer off, and never disturbs the others. Does nothing if it, or the object, is gone. */
@@ -178,8 +175,7 @@ export class Client {
         ? { metadata: { finalizers: finalizers.filter((name) => name !== finalizer) } }
         : undefined;
     const writing = { fieldManager: this.#fieldManager, signal: options?.signal };
-    const descriptor = kind["~descriptor"];
-    this.#written(descriptor, await updateObject(this.#transport, descriptor, object, change, writing));
+    await updateObject(this, kind["~descriptor"], object, change, writing);
   }
 
   /** Asks for deletion, which finalizers may delay. Resolves to false if there was no such object. */
@@ -204,21 +200,13 @@ export class Client {
 
   /** Any other request, such as to `scale`, `eviction` or `log`. Resolves to the reply's JSON, or else its text. */
   request<Reply = unknown>(request: ApiRequest): Promise<Reply> {
-    return this.#transport.request(request);
+    const send = (): Promise<Reply> => this.#transport.request(request);
+    return this.#around && request.method !== "GET" ? this.#around(request, send) : send();
   }
 
   /** Ends all calls and watches. An idle client does not keep the process alive, so scripts need not call it. */
   async close(): Promise<void> {
     if (this.#ownsTransport) await this.#transport.close();
-  }
-
-  #written<Reply extends Stored | undefined>(
-    descriptor: Descriptor,
-    reply: Reply,
-    options?: WriteOptions,
-  ): Reply {
-    if (reply && !options?.dryRun) this.#onWrite?.(descriptor, reply);
-    return reply;
   }
 
   async #locate({ name = "", namespace }: ObjectRef): Promise<ObjectRef> {

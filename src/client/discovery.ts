@@ -1,16 +1,16 @@
 import type { Descriptor } from "../schema/kind.js";
 import { NotFoundError } from "./errors.js";
 import { groupVersionPath } from "./paths.js";
-import type { Transport } from "./transport.js";
+import type { Requester } from "./request.js";
 
 type Named = Pick<Descriptor, "apiVersion" | "plural">;
 
 /** What the cluster says about a kind, which may differ from the CRD that its class was generated from. */
 export class Discovery {
-  readonly #transport: Transport;
+  readonly #transport: Requester;
   readonly #answers = new Map<string, Promise<boolean>>();
 
-  constructor(transport: Transport) {
+  constructor(transport: Requester) {
     this.#transport = transport;
   }
 

@@ -97,6 +97,18 @@ export function apiError(request: string, code: number, body: unknown): ApiError
   return new (classByCode[code] ?? ApiError)(request, status);
 }
 
+/** The API server is away or unwell, so the same request may work once it is back. */
+export function isOutage(error: unknown): boolean {
+  return error instanceof ConnectionError || (error instanceof ApiError && error.code >= 500);
+}
+
+/** The server refused to create something, because its namespace is being deleted. */
+export function isNamespaceTerminating(error: unknown): boolean {
+  return (
+    error instanceof ForbiddenError && error.causes.some(({ reason }) => reason === "NamespaceTerminating")
+  );
+}
+
 /** For `.catch`: turns a 404 into undefined. */
 export function ignoreNotFound(error: unknown): undefined {
   if (!(error instanceof NotFoundError)) throw error;

@@ -1,8 +1,8 @@
 import { isRecord } from "../base/json.js";
 import type { Descriptor } from "../schema/kind.js";
-import type { Stored } from "../schema/object.js";
+import type { Ref, Stored } from "../schema/object.js";
 import { resourcePath } from "./paths.js";
-import type { Transport } from "./transport.js";
+import type { Requester } from "./request.js";
 
 export interface Selection {
   /** Default: all namespaces. */
@@ -21,7 +21,7 @@ const pageSize = 500;
 
 /** Reads one consistent snapshot a page at a time, and returns its resourceVersion. */
 export async function listPages(
-  transport: Transport,
+  transport: Requester,
   descriptor: Descriptor,
   selection: Selection,
   onPage: (objects: Stored[]) => void,
@@ -34,6 +34,41 @@ export async function listPages(
     token = page.metadata.continue;
     if (!token) return page.metadata.resourceVersion;
   }
+}
+
+/** One object as the server has it now, and the resource version at which that held. */
+export interface Reading {
+  readonly object: Stored | undefined;
+  readonly version: string;
+}
+
+/**
+ * Reads one object by listing its name. That takes no right beyond a watch's, and unlike the 404 of a GET,
+ * which a kind that is not served gives too, an empty list proves that the object is gone.
+ */
+export async function readByName(transport: Requester, descriptor: Descriptor, ref: Ref): Promise<Reading> {
+  const fieldSelector = `metadata.name=${ref.name.replace(/[\\,=]/g, "\\$&")}`;
+  let object: Stored | undefined;
+  const version = await listPages(
+    transport,
+    descriptor,
+    { namespace: ref.namespace, fieldSelector },
+    (page) => {
+      object ??= page[0];
+    },
+  );
+  return { object, version };
+}
+
+/** The resource version that the server has reached. */
+export async function currentVersion(
+  transport: Requester,
+  descriptor: Descriptor,
+  { namespace, fieldSelector, signal }: Selection,
+): Promise<string> {
+  const path = resourcePath(descriptor, { namespace });
+  const query = { ...selectors({ fieldSelector }), limit: 1 };
+  return (await transport.request<Page>({ method: "GET", path, query, signal })).metadata.resourceVersion;
 }
 
 export function selectors({ labelSelector, fieldSelector }: Selection): Record<string, string | undefined> {

@@ -11,6 +11,11 @@ export function groupVersionPath(apiVersion: string): string {
   return apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
 }
 
+/** The apiVersion that a request's path is in, or "" if it is in none. */
+export function groupVersionOf(path: string): string {
+  return /^\/(?:api\/([^/]+)|apis\/([^/]+\/[^/]+))/.exec(path)?.slice(1).join("") ?? "";
+}
+
 /** The URL path of a collection, an object or a subresource. Throws for a name that no object can have. */
 export function resourcePath(
   kind: Pick<Descriptor, "apiVersion" | "plural" | "namespaced">,

@@ -17,6 +17,11 @@ export interface ApiRequest {
   readonly timeout?: number | undefined;
 }
 
+/** Whatever sends requests: a transport, or something that wraps one. */
+export interface Requester {
+  request<Reply>(request: ApiRequest): Promise<Reply>;
+}
+
 export function pathWithQuery({ path, query }: ApiRequest): string {
   if (!/^\/[\x21-\x7e]*$/.test(path)) {
     throw new TypeError(

@@ -3,6 +3,7 @@ import { pause, unlessAborted } from "./abort.js";
 import type { KubeConfigSource } from "./config/access.js";
 import { Credentials, type Credential } from "./config/credentials.js";
 import { loadAccess } from "./config/kubeconfig.js";
+import { Discovery } from "./discovery.js";
 import { apiError, ConnectionError } from "./errors.js";
 import { dial } from "./net/dial.js";
 import { exchange, type BodySink, type NoReply, type Reply } from "./net/exchange.js";
@@ -59,6 +60,8 @@ const longestRetryAfter = 60_000;
 export class Transport {
   /** Called in the same tick as each write goes out, after any waiting. If it throws, nothing is sent. */
   beforeWrite: ((request: ApiRequest) => void) | undefined;
+  /** Shared by all who use this transport. */
+  readonly discovery = new Discovery(this);
   readonly #options: TransportOptions;
   readonly #closing = new AbortController();
   #linking: Promise<Link> | undefined;

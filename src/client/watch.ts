@@ -2,7 +2,7 @@ import type { Descriptor } from "../schema/kind.js";
 import type { Stored } from "../schema/object.js";
 import { onAbort } from "./abort.js";
 import { ApiError, ConnectionError } from "./errors.js";
-import { listWatch, type ListWatchSink, type WatchEventType } from "./list-watch.js";
+import { ListWatch, type ListWatchSink, type WatchEventType } from "./list-watch.js";
 import type { Selection } from "./list.js";
 import type { Transport } from "./transport.js";
 
@@ -29,9 +29,8 @@ export async function* watchEvents(
     const stop = new AbortController();
     const stopListening = onAbort(selection.signal, () => stop.abort());
     const inbox = new Inbox(known, onError, stop);
-    void listWatch(transport, descriptor, { ...selection, signal: stop.signal }, inbox).then(() =>
-      stop.abort(),
-    );
+    const { stopped } = new ListWatch(transport, descriptor, { ...selection, signal: stop.signal }, inbox);
+    void stopped.then(() => stop.abort());
     try {
       for (let events; (events = await inbox.take()).length > 0;) {
         for (const event of events) {
@@ -46,7 +45,7 @@ export async function* watchEvents(
   }
 }
 
-function isOutage(error: Error): boolean {
+function isTransient(error: Error): boolean {
   return error instanceof ApiError
     ? ![400, 401, 403, 404].includes(error.code)
     : error instanceof ConnectionError;
@@ -58,7 +57,7 @@ class Inbox implements ListWatchSink {
   readonly #onError: OnError | undefined;
   readonly #stop: AbortController;
   #unread: WatchEvent<Stored>[] = [];
-  #snapshot = new Map<string, Stored>();
+  #listing = false;
   #failure: { readonly error: unknown } | undefined;
   #hasListed: boolean;
   #wake = (): void => {};
@@ -80,47 +79,35 @@ class Inbox implements ListWatchSink {
     return this.#unread.splice(0);
   }
 
+  known(): Iterable<Stored> {
+    return this.#known.values();
+  }
+
   listStarted(): void {
-    this.#snapshot = new Map();
+    this.#listing = true;
   }
 
-  listed(objects: Stored[]): void {
-    for (const object of objects) this.#snapshot.set(object.metadata.uid, object);
-  }
-
-  // Deletions go first, so that an object which was replaced by a namesake leaves before that one arrives.
   listEnded(): void {
-    for (const [uid, object] of this.#known) if (!this.#snapshot.has(uid)) this.#deliver("DELETED", object);
-    for (const [uid, object] of this.#snapshot) {
-      const version = this.#known.get(uid)?.metadata.resourceVersion;
-      if (version !== object.metadata.resourceVersion) this.#deliver(version ? "MODIFIED" : "ADDED", object);
-    }
-    this.#snapshot.clear();
+    this.#listing = false;
     this.#hasListed = true;
   }
 
   event(type: WatchEventType, object: Stored): void {
-    this.#deliver(type, object);
-    if (this.#unread.length >= mostUnread) this.#stop.abort();
+    if (type === "DELETED") this.#known.delete(object.metadata.uid);
+    else this.#known.set(object.metadata.uid, object);
+    this.#unread.push({ type, object });
+    this.#wake();
+    if (!this.#listing && this.#unread.length >= mostUnread) this.#stop.abort();
   }
-
-  watching(): void {}
 
   failed(error: Error): void {
     try {
       if (this.#onError) this.#onError(error);
       // Before anything has worked, the fault is more likely a wrong address or certificate than an outage.
-      else if (!isOutage(error) || !this.#hasListed) throw error;
+      else if (!isTransient(error) || !this.#hasListed) throw error;
     } catch (thrown) {
       this.#failure = { error: thrown };
       this.#stop.abort();
     }
-  }
-
-  #deliver(type: WatchEventType, object: Stored): void {
-    if (type === "DELETED") this.#known.delete(object.metadata.uid);
-    else this.#known.set(object.metadata.uid, object);
-    this.#unread.push({ type, object });
-    this.#wake();
   }
 }

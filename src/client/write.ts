@@ -5,7 +5,7 @@ import { pause } from "./abort.js";
 import { ConflictError, ignoreNotFound, NotFoundError } from "./errors.js";
 import { withKind } from "./list.js";
 import { resourcePath } from "./paths.js";
-import type { Transport } from "./transport.js";
+import type { Requester } from "./request.js";
 
 export interface UpdateOptions {
   readonly subresource?: "status" | undefined;
@@ -18,9 +18,12 @@ const immediateAttempts = 2;
 /** Writers that collide again and again spread out, by up to this many milliseconds more each time. */
 const jitterStep = 20;
 
+/** Gives the merge patch for the latest object, or undefined if nothing needs sending. */
+export type Change = (latest: Stored) => JsonObject | undefined;
+
 /** Undefined if there is no such object. */
 export async function getObject(
-  transport: Transport,
+  transport: Requester,
   descriptor: Descriptor,
   { namespace, name }: Ref,
   signal?: AbortSignal,
@@ -38,10 +41,10 @@ export async function getObject(
  * Resolves to the object as it now is, or to undefined if it is gone or has been replaced by a namesake.
  */
 export async function updateObject(
-  transport: Transport,
+  transport: Requester,
   descriptor: Descriptor,
   latest: Stored,
-  change: (latest: Stored) => JsonObject | undefined,
+  change: Change,
   { subresource, fieldManager, signal }: UpdateOptions,
 ): Promise<Stored | undefined> {
   const { namespace, name, uid } = latest.metadata;

@@ -1,33 +1,43 @@
-import type { JsonObject } from "../base/json.js";
-import type { Watch } from "../cache/cache.js";
+import type { CacheSource } from "../cache/cache.js";
 import type { Client } from "../client/client.js";
+import type { StatusChange } from "../client/status.js";
+import type { Change } from "../client/write.js";
+import type { Ending } from "../core/runs.js";
+import type { RunStart } from "../core/state.js";
 import type { EventInput } from "../handlers/context.js";
+import type { Handler } from "../handlers/options.js";
 import type { Descriptor } from "../schema/kind.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
 import type { Schema } from "../schema/schema.js";
 
 /** Everything that the engine asks of a cluster. */
-export interface Cluster {
+export interface Cluster extends CacheSource {
   /** Handed to handlers; the engine does not use it. */
   readonly client: Client;
-  readonly watch: Watch;
-  hasStatusSubresource(kind: Descriptor): Promise<boolean>;
-  /** Drops what was learned about a kind, because its CRD may have changed. */
-  forget(kind: Descriptor): void;
   /** The schema that the cluster serves, if it says. */
   servedSchema(kind: Descriptor): Promise<Schema | undefined>;
-  /** The same object as it is now, or undefined if it is gone. */
-  refresh(kind: Descriptor, object: Stored): Promise<Stored | undefined>;
-  /** Sends the merge patch that `change` makes for the latest object. Undefined if the object is gone. */
-  update(
-    kind: Descriptor,
-    latest: Stored,
-    change: (latest: Stored) => JsonObject | undefined,
-    subresource?: "status",
-  ): Promise<Stored | undefined>;
-  apply(kind: Descriptor, object: KubernetesObject, fieldManager: string): Promise<Stored>;
-  /** Deletes this object, and never a later one of the same name. */
-  delete(kind: Descriptor, object: Stored): Promise<void>;
+  /** Drops what was learned about a kind, because its CRD may have changed. */
+  forget(kind: Descriptor): void;
+  /** Sends the merge patch that `change` makes for the latest object. Undefined if the object was not found. */
+  update(kind: Descriptor, latest: Stored, change: Change): Promise<Stored | undefined>;
+  updateStatus(kind: Descriptor, latest: Stored, change: StatusChange): Promise<Stored | undefined>;
+  /** Undefined if the live object is not the one that the uid and resource version name. */
+  apply(kind: Descriptor, object: KubernetesObject, fieldManager: string): Promise<Stored | undefined>;
+  /** Deletes this very version of the object. False if the server has another, or none. */
+  delete(kind: Descriptor, object: Stored): Promise<boolean>;
   /** Returns at once, and never throws. */
   postEvent(object: Stored, event: EventInput): void;
+}
+
+/** Told what handlers and watches do. Its methods must not throw. */
+export interface Observer {
+  /** Surrounds one run of a handler. It must make the call at once, and pass its ending on. */
+  around?: (
+    run: RunStart & { readonly interrupted: boolean },
+    call: () => Promise<Ending>,
+  ) => Promise<Ending>;
+  /** The handler threw, timed out, or returned a result that cannot be stored. */
+  failed?(handler: Handler, error: Error, final: boolean): void;
+  /** A watch was opened. `recovered` says that the one before it failed. */
+  watching?(kind: Descriptor, recovered: boolean): void;
 }

@@ -1,119 +1,115 @@
-import type { Logger } from "../base/logger.js";
-import type { Cache } from "../cache/cache.js";
-import { objectKey } from "../cache/content.js";
-import type { Origin, Store, StoreListener } from "../cache/store.js";
-import type { EventDetails } from "../handlers/context.js";
-import { converges, keepsBooks, type Definition } from "../handlers/definition.js";
-import type { Scope } from "../handlers/scope.js";
-import type { Descriptor, Kind } from "../schema/kind.js";
+import type { Feed } from "../cache/feed.js";
+import type { Store, StoreChange } from "../cache/store.js";
+import type { WatchEventType } from "../client/list-watch.js";
+import { stateAnnotation } from "../core/annotation.js";
+import type { HandledKind } from "../core/state.js";
+import { traitsOf, usesMetadata } from "../core/traits.js";
+import type { Definition } from "../handlers/definition.js";
+import { compareVersions, objectKey } from "../schema/content.js";
+import type { Descriptor } from "../schema/kind.js";
 import type { Ref, Stored } from "../schema/object.js";
-import type { Cluster } from "./cluster.js";
-import type { Observer } from "./observer.js";
-import { stateAnnotation } from "./plan/state.js";
-import type { WorkQueue } from "./queue.js";
 import { RetryLine } from "./retry-line.js";
-import { execute } from "./run/execute.js";
 import { SchemaCheck } from "./schema-check.js";
-import type { Sources } from "./sources.js";
-import { ObjectWorker } from "./worker.js";
-
-/** What the controllers of one operator share. */
-export interface Services {
-  readonly name: string;
-  readonly log: Logger;
-  readonly cluster: Cluster;
-  readonly cache: Cache;
-  readonly sources: Sources;
-  readonly observer: Observer;
-  readonly queue: WorkQueue<ObjectWorker>;
-  /** Whether this process handles an object. */
-  readonly owns: (object: Stored) => boolean;
-  readonly trigger: (kind: Kind, ref: Ref) => void;
-  readonly retired: (worker: ObjectWorker) => void;
-}
+import { Worker, type Services, type WorkerHost } from "./worker.js";
 
 /** The most raw events that wait for one object's `onEvent` handlers. */
-const inboxLimit = 1_000;
+const mostEvents = 1_000;
 
-/** Keeps a worker for each object of one kind that this process handles. */
-export class Controller implements StoreListener {
+/** Keeps a worker for each object of one kind that this process handles, and tells it what happens. */
+export class Controller implements WorkerHost {
   readonly descriptor: Descriptor;
+  readonly kind: HandledKind;
   readonly store: Store;
-  /** Every store that its handlers depend on. */
   readonly stores: ReadonlySet<Store>;
-  readonly annotation: string;
-  /** Whether any handler uses the state annotation or the finalizer. */
-  readonly keepsBooks: boolean;
   readonly schemaCheck: SchemaCheck;
-  readonly retries = new RetryLine<ObjectWorker>((worker) => worker.wake("backlog"));
-  /** Whether only a change of spec moves an object's generation, as the last status write showed. */
-  generationFollowsSpec = false;
+  readonly retries = new RetryLine<Worker>((worker) => worker.wake("backlog"));
+  readonly parked = new Set<Worker>();
 
-  private readonly scopes: ReadonlyMap<Definition, Scope>;
+  private owns: (object: Stored) => boolean = () => false;
+  private readonly eventHandlers: readonly Definition[];
   /** By name, oldest first. A re-created object waits until its namesake's handlers have ended. */
-  private readonly workers = new Map<string, readonly ObjectWorker[]>();
-  /** Workers that were woken before their caches were synced. */
-  private readonly parked = new Set<ObjectWorker>();
+  private readonly workers = new Map<string, readonly Worker[]>();
 
   constructor(
     readonly services: Services,
-    readonly handlers: readonly Definition[],
+    handlers: readonly Definition[],
+    readonly enqueue: WorkerHost["enqueue"],
+    private readonly onRetired: (worker: Worker) => void,
   ) {
-    ({ handled: this.store, all: this.stores } = services.sources.declare(handlers));
-    this.store.listener = this;
+    const { name, sources } = services;
+    ({ handled: this.store, all: this.stores } = sources.declare(handlers));
     this.descriptor = this.store.descriptor;
-    this.annotation = stateAnnotation(services.name);
-    this.keepsBooks = handlers.some(keepsBooks);
-    this.scopes = new Map(handlers.map((handler) => [handler, services.sources.scopeOf(handler.kind)]));
-    this.schemaCheck = new SchemaCheck(this.descriptor, handlers, services, () => this.wakeAll());
+    this.kind = {
+      operator: name,
+      descriptor: this.descriptor,
+      handlers,
+      scopes: new Map(handlers.map((handler) => [handler, sources.scopeOf(handler.kind)])),
+      annotationKey: handlers.some(usesMetadata) ? stateAnnotation(name) : undefined,
+    };
+    this.eventHandlers = handlers.filter((handler) => traitsOf(handler).stage === "events");
+    this.schemaCheck = new SchemaCheck(this.descriptor, handlers, services, () => {
+      for (const worker of this.all()) worker.wake("backlog");
+    });
   }
 
-  changed(key: string, object: Stored | undefined, origin: Origin): void {
-    const worker = this.current(key);
-    if (worker && worker.object.metadata.uid === object?.metadata.uid) {
-      worker.object = object;
-      return worker.wake();
+  /** The store shows something new, from the watch or from the reply to a request. */
+  changed({ key, before, after, writer }: StoreChange): void {
+    const last = this.workers.get(key)?.at(-1);
+    if (last && after?.metadata.uid === last.object.metadata.uid && wentBack(last, before, after)) {
+      this.release(last, "the cluster was restored from a backup", () => true);
+      if (this.owns(after)) this.add(key, after, true);
+      return;
     }
-    if (worker) this.end(worker, "gone", "the object was deleted", () => true);
-    if (object && this.services.owns(object)) this.adopt(key, object, origin === "initial");
-  }
-
-  event(key: string, type: EventDetails["type"], object: Stored): void {
-    const worker = this.current(key);
-    if (worker?.phase !== "active") return;
-    for (const handler of this.handlers) {
-      if (handler.type !== "onEvent") continue;
-      if (worker.inbox.length >= inboxLimit && type !== "DELETED") {
-        return worker.warnOnce(
-          `more than ${inboxLimit} events are waiting for onEvent, so new ones are dropped`,
-        );
+    for (const worker of this.workers.get(key) ?? []) {
+      const { uid, resourceVersion } = worker.object.metadata;
+      if (after?.metadata.uid !== uid) {
+        if (before?.metadata.uid === uid) this.markGone(worker);
+      } else if (
+        writer !== worker &&
+        !(compareVersions(after.metadata.resourceVersion, resourceVersion) <= 0)
+      ) {
+        worker.dispatch({ type: "observed", object: after, now: Date.now() });
+        if (writer === "client") worker.dispatch({ type: "wroteElsewhere" });
+        worker.wake();
       }
-      const deliver = async (): Promise<void> => {
-        const situation = worker.situation(object);
-        if (situation.passes(handler)) await execute(worker, handler, situation, { type });
-      };
-      worker.post(deliver, "backlog");
     }
   }
 
-  scopeOf(handler: Definition): Scope {
-    return this.scopes.get(handler)!;
+  /** Workers come and go with the watch's events, so that each sees all of its object's, in order. */
+  event(feed: Feed, type: WatchEventType, object: Stored): void {
+    const key = objectKey(object.metadata);
+    let worker = this.current(key);
+    if (!worker) {
+      if (type === "DELETED" || !this.owns(object)) return;
+      const latest = feed.latest(key);
+      const exists = latest?.metadata.uid === object.metadata.uid;
+      worker = this.add(key, exists ? latest : object, !feed.caughtUp);
+      if (!exists) this.markGone(worker);
+    }
+    if (worker.object.metadata.uid !== object.metadata.uid) return;
+    this.deliver(worker, type, object);
+    if (type !== "DELETED") return;
+    worker.isWatched = false;
+    this.markGone(worker);
   }
 
-  allows(handler: Definition): boolean {
-    return !this.schemaCheck.stopped.has(handler);
+  /** Follows a change in which objects this process handles. Returns the workers that are winding down. */
+  assign(owns: (object: Stored) => boolean, interrupts: (handler: Definition) => boolean): Worker[] {
+    this.owns = owns;
+    const leaving = [...this.all()].filter(({ object }) => !owns(object));
+    for (const worker of leaving)
+      this.release(worker, "this process no longer handles the object", interrupts);
+    for (const [key, object] of this.store.objects)
+      if (!this.current(key) && owns(object)) this.deliver(this.add(key, object, true), "ADDED", object);
+    return leaving;
   }
 
-  isTurnOf(worker: ObjectWorker): boolean {
-    return this.workers.get(worker.key)?.[0] === worker;
-  }
-
-  /** A worker for which this is false is woken again when it no longer is. */
-  isReadyFor(worker: ObjectWorker): boolean {
-    const synced = this.services.cache.isSynced(this.stores, worker.object.metadata.namespace);
-    if (synced && this.schemaCheck.done) return this.isTurnOf(worker);
-    this.parked.add(worker);
-    return false;
+  trigger(ref: Ref): void {
+    const worker = this.current(this.store.keyOf(ref));
+    for (const handler of this.kind.handlers)
+      if (traitsOf(handler).reruns === "any input")
+        worker?.dispatch({ type: "invalidated", handler, cause: "it was triggered" });
+    worker?.wake();
   }
 
   unpark(): void {
@@ -122,78 +118,75 @@ export class Controller implements StoreListener {
   }
 
   /** Cuts short the waits that an unreachable API server caused. */
-  resumeAfterOutage(): void {
+  serverReturned(): void {
     for (const worker of this.all()) {
-      const waiting = this.handlers
-        .map((handler) => worker.memory(handler))
-        .filter(({ progress }) => progress?.outage);
-      for (const memory of waiting) memory.progress = { ...memory.progress!, dueAt: 0 };
-      if (waiting.length > 0 || worker.writeFailures > 0) worker.wake("backlog");
+      if (!worker.state.retry && !worker.state.handlers.some(({ last }) => last?.outage)) continue;
+      worker.dispatch({ type: "serverReturned" });
+      worker.wake("backlog");
     }
   }
 
-  trigger(ref: Ref): void {
-    const worker = this.current(objectKey(this.descriptor.namespaced ? ref : { name: ref.name }));
-    for (const handler of this.handlers)
-      if (worker && converges(handler)) worker.memory(handler).stale = true;
-    worker?.wake();
+  hasPredecessor(worker: Worker): boolean {
+    return this.workers.get(worker.key)?.[0] !== worker;
   }
 
-  /** Follows a change in which objects this process handles. Returns the workers that are winding down. */
-  reassign(interrupts: (handler: Definition) => boolean): ObjectWorker[] {
-    const { owns } = this.services;
-    const leaving = [...this.all()].filter(({ object }) => !owns(object));
-    for (const worker of leaving) {
-      const phase = worker.phase === "gone" ? "gone" : "released";
-      this.end(worker, phase, "this process no longer handles the object", interrupts);
-    }
-    for (const [key, object] of this.store.objects) {
-      if (!owns(object) || this.current(key)?.phase === "active") continue;
-      this.adopt(key, object, true).inherited = true;
-      this.event(key, "ADDED", object);
-    }
-    return leaving;
-  }
-
-  retire(worker: ObjectWorker): void {
-    const [, ...successors] = this.workers.get(worker.key) ?? [];
-    if (successors.length > 0) this.workers.set(worker.key, successors);
+  retire(worker: Worker): void {
+    const others = (this.workers.get(worker.key) ?? []).filter((other) => other !== worker);
+    if (others.length > 0) this.workers.set(worker.key, others);
     else this.workers.delete(worker.key);
-    this.parked.delete(worker);
     worker.dispose();
-    successors[0]?.wake();
-    this.services.retired(worker);
+    others[0]?.wake();
+    this.onRetired(worker);
   }
 
-  *all(): Iterable<ObjectWorker> {
+  *all(): Iterable<Worker> {
     for (const namesakes of this.workers.values()) yield* namesakes;
   }
 
-  private wakeAll(): void {
-    this.parked.clear();
-    for (const worker of this.all()) worker.wake("backlog");
-  }
-
-  private current(key: string): ObjectWorker | undefined {
+  private current(key: string): Worker | undefined {
     const worker = this.workers.get(key)?.at(-1);
-    return worker?.phase === "gone" ? undefined : worker;
+    return worker?.isWatched ? worker : undefined;
   }
 
-  private adopt(key: string, object: Stored, preexisting: boolean): ObjectWorker {
-    const worker = new ObjectWorker(this, key, object, preexisting);
+  private add(key: string, object: Stored, preexisting: boolean): Worker {
+    const worker = new Worker(this, key, object, preexisting);
     this.workers.set(key, this.workers.get(key)?.concat(worker) ?? [worker]);
+    // Nothing can be created in a terminating namespace, so this one has been made anew.
+    if (!preexisting) this.services.terminatingNamespaces.delete(object.metadata.namespace ?? "");
     worker.wake(preexisting ? "backlog" : "fresh");
     return worker;
   }
 
-  private end(
-    worker: ObjectWorker,
-    phase: "gone" | "released",
-    reason: string,
-    interrupts: (handler: Definition) => boolean,
-  ): void {
-    worker.phase = phase;
+  private deliver(worker: Worker, type: WatchEventType, object: Stored): void {
+    for (const handler of this.eventHandlers) {
+      if (worker.state.events.length >= mostEvents && type !== "DELETED")
+        return worker.warnOnce(
+          `more than ${mostEvents} events are waiting for onEvent, so new ones are dropped`,
+        );
+      worker.dispatch({ type: "eventArrived", event: { handler, type, object } });
+      worker.wake("backlog");
+    }
+  }
+
+  private markGone(worker: Worker): void {
+    if (worker.state.phase !== "gone") {
+      worker.dispatch({ type: "gone", now: Date.now() });
+      worker.interrupt("the object was deleted");
+    }
+    worker.wake();
+  }
+
+  private release(worker: Worker, reason: string, interrupts: (handler: Definition) => boolean): void {
+    worker.isWatched = false;
+    worker.dispatch({ type: "released" });
     worker.interrupt(reason, interrupts);
     worker.wake();
   }
+}
+
+/** Only a restore of etcd brings back an older version of an object, or a deleted one. */
+function wentBack({ state, isWatched }: Worker, before: Stored | undefined, { metadata }: Stored): boolean {
+  if (!isWatched) return false;
+  if (before?.metadata.uid !== metadata.uid) return state.phase === "gone";
+  return compareVersions(metadata.resourceVersion, before.metadata.resourceVersion) < 0;
 }

@@ -1,18 +1,18 @@
 import type { Logger } from "../base/logger.js";
 import { Cache } from "../cache/cache.js";
-import type { Feed } from "../cache/feed.js";
-import type { Definition } from "../handlers/definition.js";
+import type { Feed, FeedListener } from "../cache/feed.js";
+import { traitsOf } from "../core/traits.js";
+import { describeHandler, type Definition } from "../handlers/definition.js";
 import type { Index } from "../handlers/indices.js";
 import { kindId } from "../handlers/scope.js";
 import type { Kind } from "../schema/kind.js";
 import type { Ref, Stored } from "../schema/object.js";
-import type { Cluster } from "./cluster.js";
-import { Controller, type Services } from "./controller.js";
-import type { Observer } from "./observer.js";
-import { pass } from "./pass.js";
+import type { Cluster, Observer } from "./cluster.js";
+import { Controller } from "./controller.js";
 import { WorkQueue } from "./queue.js";
 import { Sources } from "./sources.js";
-import type { ObjectWorker } from "./worker.js";
+import { takeTurn } from "./turn.js";
+import type { Services, Worker } from "./worker.js";
 
 export interface EngineOptions {
   readonly name: string;
@@ -24,66 +24,90 @@ export interface EngineOptions {
   readonly cluster: Cluster;
   readonly log: Logger;
   readonly observer?: Observer;
+  /** Whether this process may start anything. Default: always. */
+  readonly holdsLease?: () => boolean;
 }
 
-/** watch → cache → queue → plan → run → write, for all kinds of one operator. */
+/** Wires the cache, the queue and a controller for each kind together, for one operator. */
 export class Engine {
   readonly cache: Cache;
-  readonly queue: WorkQueue<ObjectWorker>;
+  readonly queue: WorkQueue<Worker>;
   readonly controllers = new Map<string, Controller>();
 
-  private owns: (object: Stored) => boolean = () => false;
-  private readonly farewells = new Set<{ waitsFor: Set<ObjectWorker>; resolve: () => void }>();
-  private onSynced = (): void => {};
+  private phase: "new" | "started" | "stopped" = "new";
+  /** Each is asked again when a watch's state changes or a worker retires. */
+  private readonly waiters = new Map<() => boolean, () => void>();
+  private readonly leaving = new Set<Set<Worker>>();
 
   constructor(private readonly options: EngineOptions) {
-    const { name, log, cluster, namespaces } = options;
-    const listener = {
-      synced: () => this.synced(),
-      watching: (feed: Feed, recovered: boolean) => this.watching(feed, recovered),
-    };
-    this.cache = new Cache({ managerPrefix: `${name}/`, watch: cluster.watch, log, listener });
-    this.queue = new WorkQueue(options.concurrency, pass);
+    const { name, log, cluster, namespaces, handlers } = options;
+    this.cache = new Cache({ managerPrefix: `${name}/`, source: cluster, log, listener: this.listener() });
+    this.queue = new WorkQueue(options.concurrency, takeTurn);
     const services: Services = {
       name,
       log,
       cluster,
       observer: options.observer ?? {},
       cache: this.cache,
-      queue: this.queue,
       sources: new Sources(this.cache, namespaces ? { namespaces } : {}, options.indices, log),
-      owns: (object) => this.owns(object),
+      terminatingNamespaces: new Map(),
+      holdsLease: options.holdsLease ?? (() => true),
       trigger: (kind, ref) => this.trigger(kind, ref),
-      retired: (worker) => this.retired(worker),
     };
-    for (const id of new Set(options.handlers.map(({ kind }) => kindId(kind)))) {
-      const handlers = options.handlers.filter(({ kind }) => kindId(kind) === id);
-      this.controllers.set(id, new Controller(services, handlers));
+    for (const id of new Set(handlers.map(({ kind }) => kindId(kind)))) {
+      const own = handlers.filter(({ kind }) => kindId(kind) === id);
+      this.controllers.set(
+        id,
+        new Controller(services, own, this.queue.addKind(), (worker) => this.retired(worker)),
+      );
     }
   }
 
-  /** Starts the watches. Resolves once all caches are synced, or the engine has stopped. */
-  start(): Promise<void> {
-    return new Promise((resolve) => {
-      this.onSynced = resolve;
-      this.cache.start();
-      this.synced();
+  /** Whether every kind has been listed since the last hand-over, in some namespace at least. */
+  get isSynced(): boolean {
+    return !this.cache.obstacle({ has: () => true }, undefined, "caughtUp");
+  }
+
+  start(): void {
+    const { handlers, log } = this.options;
+    for (const handler of handlers)
+      for (const warning of handler.warnings)
+        log.warn({ handler: handler.id }, `${describeHandler(handler)}: ${warning}`);
+    this.phase = "started";
+    this.cache.start();
+  }
+
+  /** Resolves once `isSynced`, or the engine has stopped. */
+  synced(): Promise<void> {
+    return this.until(() => this.isSynced || this.phase === "stopped");
+  }
+
+  /** Like `synced`, but content with some kinds if the server refuses the others. */
+  workable(): Promise<void> {
+    return this.until(() => {
+      const obstacles = Array.from(this.controllers.values(), ({ stores }) =>
+        this.cache.obstacle(stores, undefined, "caughtUp"),
+      );
+      const partly = obstacles.includes(undefined) && obstacles.every((feed) => feed?.isRefused ?? true);
+      return partly || this.isSynced || this.phase === "stopped";
     });
   }
 
   /**
-   * Sets which objects this process handles; at first, none. Resolves once it has let go of all others:
-   * their handlers have ended, and their results are stored.
-   *
-   * @param interrupt Aborts the signals of their running handlers. Daemons' are always aborted.
+   * Sets which objects this process handles; at first, none. Another replica may have just handled the new
+   * ones, so they wait until every kind has been listed again. Resolves once it has let go of all others.
    */
-  assign(owns: (object: Stored) => boolean, { interrupt = false } = {}): Promise<void> {
-    this.owns = owns;
-    const leaving = [...this.controllers.values()].flatMap((controller) =>
-      controller.reassign(({ type }) => interrupt || type === "daemon"),
-    );
-    if (leaving.length === 0) return Promise.resolve();
-    return new Promise((resolve) => this.farewells.add({ waitsFor: new Set(leaving), resolve }));
+  assign(owns: (object: Stored) => boolean): Promise<void> {
+    if (this.phase === "started") this.cache.catchUp();
+    return this.reassign(owns, false);
+  }
+
+  /**
+   * Resolves once it has let go of every object: their handlers have ended, and their results are stored.
+   * @param interrupt Aborts the signals of running handlers. Daemons' are always aborted.
+   */
+  releaseAll({ interrupt }: { readonly interrupt: boolean }): Promise<void> {
+    return this.reassign(() => false, interrupt);
   }
 
   /** The objects that it handles, and those that it has not yet let go of. */
@@ -92,14 +116,15 @@ export class Engine {
       for (const { object } of controller.all()) yield object;
   }
 
-  /** Ends the watches. To end the handlers first, assign it nothing. */
+  /** Ends the watches. To end the handlers first, release all objects. */
   stop(): void {
+    this.phase = "stopped";
     this.cache.stop();
     for (const controller of this.controllers.values()) {
       controller.schemaCheck.close();
       for (const worker of controller.all()) worker.dispose();
     }
-    this.onSynced();
+    this.checkWaiters();
   }
 
   trigger(kind: Kind, ref: Ref): void {
@@ -110,26 +135,50 @@ export class Engine {
     controller.trigger(ref);
   }
 
-  private synced(): void {
-    for (const controller of this.controllers.values()) controller.unpark();
-    if (this.cache.isSynced()) this.onSynced();
+  private listener(): FeedListener {
+    const controllerOf = ({ store }: Feed): Controller | undefined => {
+      for (const controller of this.controllers.values()) if (controller.store === store) return controller;
+      return undefined;
+    };
+    return {
+      changed: (feed, change) => controllerOf(feed)?.changed(change),
+      event: (feed, type, object) => controllerOf(feed)?.event(feed, type, object),
+      statusChanged: () => {
+        for (const controller of this.controllers.values()) controller.unpark();
+        this.checkWaiters();
+      },
+      watching: (feed, recovered) => {
+        this.options.observer?.watching?.(feed.store.descriptor, recovered);
+        const controller = controllerOf(feed);
+        if (!controller) return;
+        this.options.cluster.forget(controller.descriptor);
+        controller.schemaCheck.run();
+        if (recovered) controller.serverReturned();
+      },
+    };
   }
 
-  private watching({ store }: Feed, recovered: boolean): void {
-    this.options.observer?.watching?.(store.descriptor, recovered);
-    const controller = this.controllers.get(kindId(store.descriptor));
-    if (controller?.store !== store) return;
-    this.options.cluster.forget(store.descriptor);
-    controller.schemaCheck.run();
-    if (recovered) controller.resumeAfterOutage();
+  private async reassign(owns: (object: Stored) => boolean, interrupt: boolean): Promise<void> {
+    const interrupts = (handler: Definition): boolean => interrupt || traitsOf(handler).background;
+    const leaving = new Set(
+      [...this.controllers.values()].flatMap((controller) => controller.assign(owns, interrupts)),
+    );
+    this.leaving.add(leaving);
+    await this.until(() => leaving.size === 0);
+    this.leaving.delete(leaving);
   }
 
-  private retired(worker: ObjectWorker): void {
-    for (const farewell of this.farewells) {
-      farewell.waitsFor.delete(worker);
-      if (farewell.waitsFor.size > 0) continue;
-      this.farewells.delete(farewell);
-      farewell.resolve();
-    }
+  private retired(worker: Worker): void {
+    for (const workers of this.leaving) workers.delete(worker);
+    this.checkWaiters();
+  }
+
+  private async until(condition: () => boolean): Promise<void> {
+    if (!condition()) await new Promise<void>((resolve) => this.waiters.set(condition, resolve));
+  }
+
+  private checkWaiters(): void {
+    for (const [condition, resolve] of this.waiters)
+      if (condition() && this.waiters.delete(condition)) resolve();
   }
 }

@@ -10,7 +10,7 @@ const interval = 200;
  */
 export class RetryLine<Item> {
   private readonly waiting = new Set<Item>();
-  private readonly pace = new RateLimit(burst, interval);
+  private pace = RateLimit.of(burst, interval);
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly retry: (item: Item) => void) {}
@@ -34,7 +34,7 @@ export class RetryLine<Item> {
   private advance(): void {
     const now = Date.now();
     while (this.waiting.size > 0 && this.pace.delay(now) === 0) {
-      this.pace.spend(now);
+      this.pace = this.pace.spent(now);
       this.letThrough();
     }
     this.timer = this.waiting.size > 0 ? later(this.pace.delay(now), () => this.advance()) : undefined;

@@ -2,22 +2,21 @@ import { canonicalJson } from "../base/json.js";
 import type { Logger } from "../base/logger.js";
 import { toError } from "../base/to-error.js";
 import type { Cache } from "../cache/cache.js";
-import type { Store } from "../cache/store.js";
-import type { View } from "../cache/view.js";
+import type { Store, View } from "../cache/store.js";
+import { lacksSpec, withSpec } from "../core/spec.js";
 import type { Definition } from "../handlers/definition.js";
 import { PermanentError } from "../handlers/errors.js";
 import type { Index } from "../handlers/indices.js";
 import { kindId, narrow, scopeOf, type Scope } from "../handlers/scope.js";
 import type { Kind } from "../schema/kind.js";
 import type { Stored } from "../schema/object.js";
-import { lacksSpec, withSpec } from "./spec.js";
 
 type Named = Pick<Kind, "apiVersion" | "kind">;
 
 /** Decides what is watched, and which store answers each read. */
 export class Sources {
-  private readonly indices = new Map<Index, { store: Store; view: View }>();
-  private readonly declared = new Map<Definition, Record<"owns" | "reads", Map<string, Store>>>();
+  private readonly indices = new Map<Index, View>();
+  private readonly declared = new Map<Definition, Record<"owns" | "reads", readonly Store[]>>();
 
   /** @param scope The operator's own, which `Kind.where` narrows. */
   constructor(
@@ -26,45 +25,50 @@ export class Sources {
     indices: readonly Index[],
     log: Logger,
   ) {
-    for (const index of indices) {
-      const store = this.store(index.kind);
-      this.indices.set(index, { store, view: store.addView((object) => keysOf(index, object, log)) });
-    }
+    for (const index of indices)
+      this.indices.set(
+        index,
+        this.store(index.kind).addView((object) => keysOf(index, object, log)),
+      );
   }
 
   scopeOf(kind: Kind): Scope {
     return narrow(this.scope, scopeOf(kind));
   }
 
-  /** Sets up the stores for all the handlers of one kind. `all` must be synced before any of them runs. */
+  /** Sets up the stores for all the handlers of one kind. `all` must be listed before any of them runs. */
   declare(handlers: readonly Definition[]): { handled: Store; all: ReadonlySet<Store> } {
     const handled = this.cache.store(handlers[0]!.kind["~descriptor"], watchedScope(this.scope, handlers));
-    const all = new Set([handled, ...[...this.indices.values()].map(({ store }) => store)]);
-    const byId = (kinds: readonly Kind[]): Map<string, Store> =>
-      new Map(kinds.map((kind) => [kindId(kind), this.store(kind)]));
+    const storesOf = (kinds: readonly Kind[]): Store[] => [...new Set(kinds.map((kind) => this.store(kind)))];
     for (const handler of handlers) {
-      const [owns, reads] = [byId(handler.owns), byId(handler.reads)];
-      this.declared.set(handler, { owns, reads });
-      for (const store of owns.values()) store.children();
-      for (const store of [...owns.values(), ...reads.values()]) all.add(store);
+      const owns = storesOf(handler.owns);
+      for (const store of owns) store.children();
+      this.declared.set(handler, { owns, reads: storesOf([...handler.reads, ...handler.owns]) });
     }
-    return { handled, all };
+    const indexed = Array.from(this.indices.values(), ({ subscriptions }) => subscriptions.store);
+    return {
+      handled,
+      all: new Set([handled, ...indexed, ...handlers.flatMap((one) => this.of(one, "reads"))]),
+    };
   }
 
-  owned(handler: Definition, kind: Named): Store {
-    return this.declared.get(handler)?.owns.get(kindId(kind)) ?? undeclared(kind, "owns");
+  /** The stores behind one of a handler's options. It may read what it owns. */
+  of(handler: Definition, option: "owns" | "reads"): readonly Store[] {
+    return this.declared.get(handler)![option];
   }
 
-  readable(handler: Definition, kind: Named): Store {
-    const { owns, reads } = this.declared.get(handler)!;
-    return reads.get(kindId(kind)) ?? owns.get(kindId(kind)) ?? undeclared(kind, "reads");
+  /** A kind has several stores if it is declared with several scopes. */
+  ofKind(handler: Definition, option: "owns" | "reads", kind: Named): readonly Store[] {
+    const id = kindId(kind);
+    const stores = this.of(handler, option).filter(({ descriptor }) => kindId(descriptor) === id);
+    if (stores.length > 0) return stores;
+    throw new PermanentError(`${kind.kind} is not declared: add it to this handler's ${option}`);
   }
 
   view(index: Index): View {
-    const found = this.indices.get(index);
-    if (!found)
-      throw new PermanentError(`index "${index.id}" is not known: add it to the operator's indices`);
-    return found.view;
+    const view = this.indices.get(index);
+    if (!view) throw new PermanentError(`index "${index.id}" is not known: add it to the operator's indices`);
+    return view;
   }
 
   private store(kind: Kind): Store {
@@ -86,10 +90,6 @@ export function watchedScope(operatorScope: Scope, handlers: readonly Definition
   const joinable = shared("namespaces") || !patterns.some((pattern) => pattern.startsWith("!"));
   const narrowed = joinable && scopes.every(({ namespaces }) => namespaces);
   return { ...(labels && { labels }), ...(narrowed && { namespaces: patterns }) };
-}
-
-function undeclared({ kind }: Named, option: string): never {
-  throw new PermanentError(`${kind} is not declared: add it to this handler's ${option}`);
 }
 
 function keysOf(index: Index, stored: Stored, log: Logger): readonly string[] {

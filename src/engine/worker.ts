@@ -1,174 +1,197 @@
-import { jsonEqual, valueAt, type JsonObject } from "../base/json.js";
 import type { Logger } from "../base/logger.js";
-import type { RateLimit } from "../base/rate-limit.js";
 import { later } from "../base/timers.js";
-import type { Definition } from "../handlers/definition.js";
-import type { Stored } from "../schema/object.js";
-import { applyOperations } from "../schema/status/apply.js";
-import type { Controller } from "./controller.js";
-import { Digests } from "./digests.js";
-import { HandlerMemory } from "./memory.js";
-import type { Situation } from "./plan/situation.js";
+import type { Cache } from "../cache/cache.js";
+import type { Feed } from "../cache/feed.js";
+import type { Store, StoreChange } from "../cache/store.js";
+import { isRetrying } from "../core/plan.js";
+import { reduce, type Fact } from "../core/reduce.js";
+import { initialState, type HandledKind, type ObjectState, type View } from "../core/state.js";
+import type { AnyReads, Definition } from "../handlers/definition.js";
+import type { Kind } from "../schema/kind.js";
+import type { Ref, Stored } from "../schema/object.js";
+import type { Cluster, Observer } from "./cluster.js";
 import type { Lane } from "./queue.js";
-import { LiveSituation } from "./situation.js";
-import { withSpec } from "./spec.js";
-import { Outbox } from "./write/outbox.js";
-import { statusOf } from "./write/projection.js";
+import { Reads, type Purpose, type ReadOwner } from "./reads.js";
+import type { RetryLine } from "./retry-line.js";
+import type { SchemaCheck } from "./schema-check.js";
+import type { Sources } from "./sources.js";
 
-/**
- * - `active`: this process handles the object.
- * - `released`: it is another replica's now, or the operator is stopping. What has begun is finished and stored.
- * - `gone`: it was deleted. Nothing more is written.
- */
-export type Phase = "active" | "released" | "gone";
+/** What all workers of one operator share. */
+export interface Services {
+  readonly name: string;
+  readonly log: Logger;
+  readonly cluster: Cluster;
+  readonly cache: Cache;
+  readonly sources: Sources;
+  readonly observer: Observer;
+  /** Until when each namespace is taken to be terminating, since the server refused to create something there. */
+  readonly terminatingNamespaces: Map<string, number>;
+  readonly holdsLease: () => boolean;
+  readonly trigger: (kind: Kind, ref: Ref) => void;
+}
 
-/** All that this process holds about one object, by uid. Dropping the worker frees it all. */
-export class ObjectWorker {
-  readonly firstSeenAt = Date.now();
-  readonly outbox: Outbox;
-  readonly digests: Digests;
-  phase: Phase = "active";
-  /** Work that arose outside a pass and needs the object's turn: raw events, ended daemons, refused results. */
-  readonly inbox: (() => Promise<void>)[] = [];
-  /** A write found the object gone, and the watch has not said so yet. */
-  vanished = false;
-  /** It was just taken over, so the cache may not show the last owner's writes yet. */
-  inherited = false;
-  /** Timed-out calls that have not settled. They keep the object's turn. */
-  stragglers = 0;
-  /** The status as it was last looked at or written. Any other is someone else's doing. */
-  knownStatus: unknown;
-  /** The current pass has changed the status or a child. */
-  wrote = false;
-  writeFailures = 0;
-  pace: RateLimit | undefined;
+/** What a worker needs of the controller of its kind. */
+export interface WorkerHost {
+  readonly services: Services;
+  readonly kind: HandledKind;
+  readonly store: Store;
+  /** Every store that the kind's handlers depend on. */
+  readonly stores: ReadonlySet<Store>;
+  readonly schemaCheck: SchemaCheck;
+  readonly retries: RetryLine<Worker>;
+  /** The workers to wake when a watch's state changes. */
+  readonly parked: Set<Worker>;
+  readonly enqueue: (worker: Worker, lane: Lane) => void;
+  hasPredecessor(worker: Worker): boolean;
+  retire(worker: Worker): void;
+}
 
-  private readonly memories: readonly HandlerMemory[];
+/** One object, by uid: the core's state for it, the core's view of the world, and what cannot be plain data. */
+export class Worker implements View, ReadOwner {
+  state: ObjectState;
+  /** Set for each call of `plan`. */
+  now = Date.now();
+  isWatched = true;
+  /** While it has its turn: the lane that it would rejoin. */
+  turnLane: Lane | undefined;
+  /** The calls of users' functions that have not ended. */
+  runs: readonly { readonly handler: Definition; interrupt(reason: string): void }[] = [];
+  /** Resolves after the last write to the object that was asked for. It never rejects. */
+  writing: Promise<unknown> | undefined;
+  /** Stores finished results while a slow handler runs. */
+  flushTimer: NodeJS.Timeout | undefined;
+  /** For children whose values the server rewrites: a digest of what was applied and what came back. */
+  rewrites: Map<string, string> | undefined;
+  memo: Map<unknown, unknown> | undefined;
+
+  private handlerReads: Map<Definition, Reads> | undefined;
   private timer: NodeJS.Timeout | undefined;
   private warnings: Set<string> | undefined;
-  private sharedMemo: Map<unknown, unknown> | undefined;
 
   constructor(
-    readonly controller: Controller,
+    readonly host: WorkerHost,
     readonly key: string,
-    public object: Stored,
-    readonly preexisting: boolean,
+    object: Stored,
+    preexisting: boolean,
   ) {
-    this.outbox = new Outbox(this);
-    this.digests = new Digests(object);
-    this.memories = controller.handlers.map(() => new HandlerMemory(this));
+    this.state = initialState(host.kind, object, preexisting, this.now);
   }
 
-  get memo(): Map<unknown, unknown> {
-    return (this.sharedMemo ??= new Map());
+  get services(): Services {
+    return this.host.services;
   }
 
-  get isRunning(): boolean {
-    return this.memories.some(({ running }) => running);
+  get object(): Stored {
+    return this.state.object;
   }
 
-  memory(handler: Definition): HandlerMemory {
-    return this.memories[this.controller.handlers.indexOf(handler)]!;
-  }
-
-  situation(object = this.outbox.view(), state = this.outbox.state()): Situation {
-    return new LiveSituation(this, withSpec(this.controller.descriptor, object), state);
+  /** The only place where the state is replaced. */
+  dispatch(fact: Fact): void {
+    this.state = reduce(this.state, fact);
   }
 
   wake(lane: Lane = "fresh"): void {
-    this.controller.services.queue.add(this, lane);
+    // A turn plans again after each thing that it waits for, and so misses nothing.
+    if (!this.turnLane) this.host.enqueue(this, isRetrying(this.state, Date.now()) ? "retry" : lane);
+    else if (lane === "fresh") this.turnLane = lane;
   }
 
   /** Replaces the time of the next wake-up. */
-  wakeAt(time: number | undefined, wake = (): void => this.wake("backlog")): void {
+  wakeAt(time: number | undefined, wake?: () => void): void {
     clearTimeout(this.timer);
-    this.timer = time === undefined ? undefined : later(time - Date.now(), wake);
-  }
-
-  post(task: () => Promise<void>, lane?: Lane): void {
-    this.inbox.push(task);
-    this.wake(lane);
-  }
-
-  waitFor(straggler: Promise<unknown>): void {
-    this.stragglers++;
-    void straggler.then(() => {
-      this.stragglers--;
-      this.wake();
-    });
+    this.timer =
+      time === undefined ? undefined : later(time - Date.now(), wake ?? (() => this.wake("backlog")));
   }
 
   interrupt(reason: string, which: (handler: Definition) => boolean = () => true): void {
-    for (const { run } of this.memories) if (run && which(run.handler)) run.interrupt(reason);
+    for (const run of this.runs) if (which(run.handler)) run.interrupt(reason);
   }
 
-  /** The one way in which the object itself is written. Undefined if it is gone. */
-  async update(
-    change: (latest: Stored) => JsonObject | undefined,
-    subresource?: "status",
-  ): Promise<Stored | undefined> {
-    if (this.phase === "gone" || this.vanished) return undefined;
-    const { descriptor, services } = this.controller;
-    const send = (): Promise<Stored | undefined> =>
-      services.cluster.update(descriptor, this.object, change, subresource);
-    const written = await services.cache.write(
-      descriptor,
-      this.object.metadata,
-      send,
-      ({ owner }) => owner === this,
-    );
-    this.vanished = !written;
-    return written;
+  readsOf(handler: Definition): Reads {
+    let reads = this.handlerReads?.get(handler);
+    if (!reads) (this.handlerReads ??= new Map()).set(handler, (reads = new Reads(this, handler)));
+    return reads;
   }
 
-  /** Marks each handler whose stored result someone else has undone. */
-  noticeStatus(object: Stored): void {
-    const [known, status] = [this.knownStatus, statusOf(object)];
-    this.knownStatus = status;
-    if (known === status) return;
-    for (const memory of this.memories) {
-      const touched = memory.wrote?.operations.some(
-        ({ field }) => !jsonEqual(valueAt(known, [field]), valueAt(status, [field])),
-      );
-      if (touched && !this.stillHolds(memory, status)) memory.invalidate();
-    }
+  /** Undefined if the handler has never read anything. */
+  readsSoFar(handler: Definition): Reads | undefined {
+    return this.handlerReads?.get(handler);
   }
 
-  logger(fields?: object): Logger {
-    return this.controller.services.log.child(this.logFields(fields));
+  readChanged(
+    handler: Definition,
+    purpose: Purpose,
+    { descriptor }: Store,
+    { key, writer }: StoreChange,
+  ): void {
+    if (purpose !== "filter")
+      this.dispatch({ type: "invalidated", handler, cause: `${descriptor.kind} ${key} changed` });
+    if (writer === "client") this.dispatch({ type: "wroteElsewhere" });
+    // At the start each object's first write would otherwise send all that came before it to the front again.
+    this.wake(writer === undefined ? "fresh" : "backlog");
+  }
+
+  get holdsLease(): boolean {
+    return this.services.holdsLease();
+  }
+
+  get hasPredecessor(): boolean {
+    return this.host.hasPredecessor(this);
+  }
+
+  notReady(): string | undefined {
+    const { stores, schemaCheck, parked } = this.host;
+    const feed = this.services.cache.obstacle(stores, this.object.metadata.namespace, "caughtUp");
+    if (!feed && schemaCheck.done) return undefined;
+    parked.add(this);
+    return feed ? `${feed.name} have not been listed yet` : "the installed CRD has not been checked yet";
+  }
+
+  stale(handler: Definition): string | undefined {
+    const feed = this.staleFeed(handler);
+    if (feed) this.host.parked.add(this);
+    return feed && `the watch of ${feed.name} is down`;
+  }
+
+  isStopped(handler: Definition): boolean {
+    return this.host.schemaCheck.stopped.has(handler);
+  }
+
+  reads(handler: Definition): AnyReads {
+    const reads = this.readsOf(handler);
+    reads.clear("filter");
+    return reads.functions("filter");
   }
 
   /** For a single line, which is not worth a logger of its own. */
   logFields(fields?: object): Record<string, unknown> {
     const { namespace, name } = this.object.metadata;
-    return { kind: this.controller.descriptor.kind, namespace, name, ...fields };
+    return { kind: this.host.kind.descriptor.kind, namespace, name, ...fields };
   }
 
-  warnOnce(message: string, fields: object = {}): void {
+  warnOnce(message: string, fields?: object): void {
     if (this.warnings?.has(message)) return;
     (this.warnings ??= new Set()).add(message);
-    this.logger().warn(fields, message);
+    this.services.log.warn(this.logFields(fields), message);
   }
 
   dispose(): void {
     this.wakeAt(undefined);
-    this.controller.retries.leave(this);
-    for (const memory of this.memories) {
-      memory.reset();
-      memory.clearReads("filter");
-    }
+    clearTimeout(this.flushTimer);
+    this.host.retries.leave(this);
+    this.host.parked.delete(this);
+    for (const reads of this.handlerReads?.values() ?? []) reads.clear("filter", "run", "children");
   }
 
-  /** Another party's item in a shared list, such as its own condition, undoes nothing. */
-  private stillHolds({ wrote }: HandlerMemory, status: unknown): boolean {
-    const context = { generation: wrote?.generation, now: new Date() };
-    try {
-      return jsonEqual(
-        applyOperations(this.controller.descriptor, status, wrote?.operations ?? [], context),
-        status,
-      );
-    } catch {
-      return false;
-    }
+  /** The object's own kind holds a handler up only if it is not served: its writes are checked by the server. */
+  private staleFeed(handler: Definition): Feed | undefined {
+    const { cache, sources } = this.services;
+    const { namespace } = this.object.metadata;
+    const own = cache.feedOf(this.host.store, namespace);
+    if (own?.freshness === "absent" && this.state.phase !== "gone") return own;
+    const has = (store: Store): boolean =>
+      sources.of(handler, "reads").includes(store) ||
+      (this.readsSoFar(handler)?.ofRun.some(([read]) => read.store === store) ?? false);
+    return cache.obstacle({ has }, namespace, "fresh");
   }
 }

@@ -1,5 +1,5 @@
 import type { BackoffRange } from "../base/backoff.js";
-import { milliseconds, type Duration } from "../base/duration.js";
+import { milliseconds, unitWarning, type Duration } from "../base/duration.js";
 import { isList, own, valueAt } from "../base/json.js";
 import { checkOptions } from "../base/options.js";
 import type { Kind } from "../schema/kind.js";
@@ -19,6 +19,7 @@ export interface AnyOptions
   readonly every?: Duration;
   readonly idle?: Duration;
   readonly initialDelay?: Duration;
+  readonly creationGrace?: Duration;
 }
 
 /** Checks a handler's options now, so that a mistake stops the program at the line that made it. */
@@ -93,7 +94,14 @@ function withDefaults(
     optional: options.optional ?? false,
     prune: options.prune ?? false,
     onError: options.onError,
+    warnings: unitWarnings(options),
   };
+}
+
+function unitWarnings({ every, idle, initialDelay, timeout, creationGrace, backoff }: AnyOptions): string[] {
+  const waits = typeof backoff === "object" ? { "backoff.max": backoff.max } : { backoff };
+  const durations = Object.entries({ every, idle, initialDelay, timeout, creationGrace, ...waits });
+  return durations.flatMap(([name, duration]) => unitWarning(duration, name) ?? []);
 }
 
 /** The schema of one status field, or undefined if the server would prune it. */

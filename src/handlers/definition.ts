@@ -17,8 +17,11 @@ export interface RunControl {
   createdAt(): number | undefined;
   /** Stores `createdAt` on the object, so that it outlives the process. */
   saveCreatedAt(time: number | undefined): Promise<void>;
-  /** Ends this run as neither success nor failure, and runs again after `delay` milliseconds. */
-  continueIn(delay: number): void;
+  /**
+   * Call it just before an act that cannot be taken back. It reads the object from the server, and rejects
+   * unless the run has seen the object as it is, and may still act.
+   */
+  confirm(action: string): Promise<void>;
 }
 
 /** A handler as the engine sees it: checked, with defaults filled in and durations in milliseconds. */
@@ -50,6 +53,8 @@ export interface Definition extends Handler {
   readonly initialDelay: number;
   readonly optional: boolean;
   readonly prune: boolean;
+  /** What is allowed in its options but probably not meant, for the log. */
+  readonly warnings: readonly string[];
 
   readonly run: (context: AnyContext, control: RunControl) => unknown;
   readonly onError: ((context: AnyContext & ErrorDetails) => unknown) | undefined;
@@ -59,26 +64,6 @@ export interface Definition extends Handler {
 
 export function isHandler(value: unknown): value is Handler {
   return isRecord(value) && isKind(value.kind) && typeof value.run === "function";
-}
-
-/** Whether the handler's progress is kept on the object, and so outlives the process. */
-export function storesProgress({ type }: Definition): boolean {
-  return type === "onCreate" || type === "onUpdate" || type === "onDelete";
-}
-
-/** Whether the handler uses the state annotation or the finalizer. */
-export function keepsBooks(handler: Definition): boolean {
-  return storesProgress(handler) || handler.type === "external";
-}
-
-/** Whether the handler keeps something in step, running again whenever its inputs change. */
-export function converges({ type }: Definition): boolean {
-  return type === "reconcile" || type === "external";
-}
-
-/** Whether the handler has nothing more to do for an object once it has succeeded. */
-export function runsOnce({ type }: Definition): boolean {
-  return type === "onCreate" || type === "onDelete" || type === "onResume";
 }
 
 /** `CertificateRequest.onCreate "ca"` */

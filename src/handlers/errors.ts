@@ -16,3 +16,15 @@ export class TemporaryError extends Error {
 export class PermanentError extends Error {
   override readonly name: string = "PermanentError";
 }
+
+/** Ends a run as neither success nor failure. The handler runs again after `delay` milliseconds, or on a change. */
+export class Waiting extends Error {
+  override readonly name: string = "Waiting";
+
+  constructor(
+    reason: string,
+    readonly delay = 0,
+  ) {
+    super(reason);
+  }
+}

@@ -1,13 +1,12 @@
-import { milliseconds, type Duration } from "../base/duration.js";
+import { milliseconds } from "../base/duration.js";
 import type { Kind } from "../schema/kind.js";
 import { defineHandler, type AnyOptions } from "./define.js";
 import { describeHandler, type AnyContext, type Definition, type RunControl } from "./definition.js";
-import { TemporaryError } from "./errors.js";
+import { TemporaryError, Waiting } from "./errors.js";
 import type { ExternalActions } from "./factories.js";
 
 export interface AnyExternalOptions extends AnyOptions {
   readonly observe: (context: AnyContext) => unknown;
-  readonly creationGrace?: Duration;
 }
 
 type ObservedContext = AnyContext & { readonly observed: unknown };
@@ -36,47 +35,68 @@ export function defineExternal(kind: Kind, options: AnyExternalOptions, actions:
   }
   if (!actions.delete) return main;
   const run: Definition["run"] = (context, control) => remove(external, context, control);
-  return { ...main, cleanup: { ...main, type: "onDelete", after: [], every: undefined, prune: false, run } };
+  const cleanup: Definition = {
+    ...main,
+    type: "onDelete",
+    after: [],
+    every: undefined,
+    prune: false,
+    warnings: [],
+    run,
+  };
+  return { ...main, cleanup };
 }
 
 async function converge(external: External, context: AnyContext, control: RunControl): Promise<unknown> {
-  let observed = await observe(external, context);
-  if (observed === undefined && graceLeft(external, control) === 0) {
-    if (external.grace > 0) await control.saveCreatedAt(Date.now());
-    await create(external, context, control);
-    observed = await observe(external, context);
-  }
-  if (observed === undefined) return awaitCreation(external, control);
+  const observed =
+    (await observeSettled(external, context, control)) ?? (await create(external, context, control));
   await control.saveCreatedAt(undefined);
+  if (!external.upToDate || (await external.upToDate({ ...context, observed })))
+    return external.status?.({ ...context, observed });
 
-  if (external.upToDate && !(await external.upToDate({ ...context, observed }))) {
-    await external.update?.({ ...context, observed });
-    observed = await observe(external, context);
-    if (observed === undefined || !(await external.upToDate({ ...context, observed }))) {
-      throw new TemporaryError("it is not up to date yet, although `update` succeeded");
-    }
+  await control.confirm("update");
+  await external.update?.({ ...context, observed });
+  const updated = await observe(external, context);
+  if (updated === undefined || !(await external.upToDate({ ...context, observed: updated }))) {
+    throw new TemporaryError("it is not up to date yet, although `update` succeeded");
   }
-  return external.status?.({ ...context, observed });
+  return external.status?.({ ...context, observed: updated });
 }
 
-async function create(external: External, context: AnyContext, control: RunControl): Promise<void> {
+/** Resolves to the new thing, as observed. */
+async function create(external: External, context: AnyContext, control: RunControl): Promise<unknown> {
+  const beginGrace = async (): Promise<void> => {
+    if (external.grace > 0) await control.saveCreatedAt(Date.now());
+  };
   try {
-    await external.create(context);
+    await beginGrace();
+    await control.confirm("create");
   } catch (error) {
-    // Waiting out the grace would hide the failure, and restart its count of attempts.
+    // Only here is it certain that nothing was made: a `create` that throws may have made the thing first.
     await control.saveCreatedAt(undefined);
     throw error;
   }
+
+  let observed: unknown;
+  try {
+    await external.create(context);
+    observed = await observe(external, context);
+  } finally {
+    // The grace counts from the end of `create`, however long that took. The time is kept if its write fails.
+    if (observed === undefined) await beginGrace().catch(() => {});
+  }
+  if (observed !== undefined) return observed;
+  if (external.grace > 0) throw awaitingCreation(external);
+  throw new TemporaryError(
+    "it is still missing, although `create` succeeded; if the service is slow to show it, set `creationGrace`",
+  );
 }
 
 async function remove(external: External, context: AnyContext, control: RunControl): Promise<void> {
-  const observed = await observe(external, context);
-  if (observed === undefined) {
-    // Something that was just created may be there without showing yet.
-    if (graceLeft(external, control) > 0) awaitCreation(external, control);
-    return;
-  }
+  const observed = await observeSettled(external, context, control);
+  if (observed === undefined) return;
   await control.saveCreatedAt(undefined);
+  await control.confirm("delete");
   await external.delete?.({ ...context, observed });
   if ((await observe(external, context)) !== undefined) {
     throw new TemporaryError("it is still there, although `delete` succeeded");
@@ -88,16 +108,19 @@ async function observe(external: External, context: AnyContext): Promise<unknown
   return (await external.observe(context)) ?? undefined;
 }
 
-function graceLeft({ grace }: External, control: RunControl): number {
-  const createdAt = control.createdAt();
-  return createdAt === undefined ? 0 : Math.max(0, createdAt + grace - Date.now());
+/** Undefined only if the thing is really missing: one that was just created may be there without showing yet. */
+async function observeSettled(
+  external: External,
+  context: AnyContext,
+  control: RunControl,
+): Promise<unknown> {
+  // Judged first, since a slow answer may tell of the moment at which it was asked for.
+  const inGrace = Date.now() < (control.createdAt() ?? -Infinity) + external.grace;
+  const observed = await observe(external, context);
+  if (observed === undefined && inGrace) throw awaitingCreation(external);
+  return observed;
 }
 
-function awaitCreation(external: External, control: RunControl): void {
-  if (graceLeft(external, control) === 0) {
-    throw new TemporaryError(
-      "it is still missing, although `create` succeeded; if the service is slow to show it, set `creationGrace`",
-    );
-  }
-  control.continueIn(Math.min(external.grace / 10, 5_000));
+function awaitingCreation({ grace }: External): Waiting {
+  return new Waiting("`create` was called, and the thing does not show yet", Math.min(grace / 10, 5_000));
 }

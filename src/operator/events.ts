@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Logger } from "../base/logger.js";
 import { RateLimit } from "../base/rate-limit.js";
 import { toError } from "../base/to-error.js";
-import { ignoreNotFound } from "../client/errors.js";
+import { ignoreNotFound, isNamespaceTerminating } from "../client/errors.js";
 import { resourcePath } from "../client/paths.js";
 import type { Transport } from "../client/transport.js";
 import type { EventInput } from "../handlers/context.js";
@@ -20,7 +20,7 @@ interface Series {
 
 /** The Events of one object, by what they say. */
 interface History {
-  readonly limit: RateLimit;
+  limit: RateLimit;
   readonly series: Map<string, Series>;
 }
 
@@ -34,7 +34,7 @@ export class EventRecorder {
   private readonly histories = new Map<string, History>();
   private readonly backlog = new Set<Series>();
   private sending: Promise<void> | undefined;
-  private readonly complaints = new RateLimit(1, 300_000);
+  private complaints = RateLimit.of(1, 300_000);
 
   constructor(
     private readonly transport: Transport,
@@ -59,7 +59,7 @@ export class EventRecorder {
     const type = event.type === "Warning" ? "Warning" : "Normal";
     const said = { type, reason: cut(event.reason, 128), message: cut(event.message, 1024) };
     const history = recent(this.histories, object.metadata.uid, mostObjects, () => ({
-      limit: new RateLimit(perObject.burst, perObject.interval),
+      limit: RateLimit.of(perObject.burst, perObject.interval),
       series: new Map<string, Series>(),
     }));
     const series = recent(history.series, JSON.stringify(said), perObject.series, () =>
@@ -71,7 +71,7 @@ export class EventRecorder {
     const now = Date.now();
     if (this.backlog.has(series) || this.backlog.size >= longestBacklog || history.limit.delay(now) > 0)
       return;
-    history.limit.spend(now);
+    history.limit = history.limit.spent(now);
     this.backlog.add(series);
     this.sending ??= this.sendBacklog();
   }
@@ -125,8 +125,8 @@ export class EventRecorder {
   }
 
   private complain(thrown: unknown): void {
-    const level = this.complaints.delay(Date.now()) > 0 ? "debug" : "warn";
-    if (level === "warn") this.complaints.spend(Date.now());
+    const level = isNamespaceTerminating(thrown) || this.complaints.delay(Date.now()) > 0 ? "debug" : "warn";
+    if (level === "warn") this.complaints = this.complaints.spent(Date.now());
     this.log[level]({ error: toError(thrown).message }, "an Event could not be posted, and is dropped");
   }
 }

@@ -43,7 +43,7 @@ export class Runtime implements Subject {
     const observer = { warning: warner(log) };
     const connection = { kubeConfig: options.kubeConfig, userAgent: name, observer };
     const transport = connect(connection);
-    const client = clientOn(transport, name, (kind, object) => this.engine.cache.overlay(kind, object));
+    const client = clientOn(transport, name, (request, send) => this.engine.cache.clientWrite(request, send));
     const events = new EventRecorder(transport, name, log);
     const cluster = new ApiCluster(transport, client, events, name);
     this.log = log;
@@ -51,7 +51,13 @@ export class Runtime implements Subject {
     this.transport = transport;
     this.client = client;
     this.webhookPort = new WebhookPort(definition, transport, connection, log);
-    this.engine = new Engine({ ...definition, cluster, log, observer: this.observer });
+    this.engine = new Engine({
+      ...definition,
+      cluster,
+      log,
+      observer: this.observer,
+      holdsLease: () => this.coordinator?.holdsLease ?? true,
+    });
 
     this.parts = new Parts([
       // A missing or broken kubeconfig is an error to report now, not one to retry.
@@ -79,9 +85,12 @@ export class Runtime implements Subject {
   async start(): Promise<void> {
     const { parts, engine, log } = this;
     await parts.start();
-    if (!parts.isStopping) await engine.start();
+    if (parts.isStopping) return;
+    engine.start();
     // A replica that cannot fill its caches must not take work from those that can.
+    await engine.workable();
     if (!parts.isStopping) await this.coordinator?.join();
+    await engine.synced();
     if (parts.isStopping) return;
     this.phase = "running";
     log.info({ handlers: this.options.handlers.length }, `${this.definition.name} has started`);
@@ -94,7 +103,7 @@ export class Runtime implements Subject {
     this.phase = "stopping";
     await this.parts.cancelStart();
 
-    const ended = engine.assign(() => false, { interrupt: true });
+    const ended = engine.releaseAll({ interrupt: true });
     this.coordinator?.leave();
     this.idle = await settlesWithin(shutdownTimeout, ended);
     if (!this.idle) {

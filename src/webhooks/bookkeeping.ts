@@ -2,7 +2,7 @@
 // none can leave an object stuck. The API server applies the rule as CEL, which holds even while the operator is
 // down. The webhook server applies it again, for configurations that were written by hand.
 import { jsonEqual } from "../base/json.js";
-import { stateAnnotationSuffix } from "../cache/content.js";
+import { stateAnnotationSuffix } from "../schema/content.js";
 import type { KubernetesObject } from "../schema/object.js";
 
 /** Finalizers, and what the server changes with any write. */

@@ -1,5 +1,5 @@
 import { isList, isRecord } from "../../base/json.js";
-import { objectKey } from "../../cache/content.js";
+import { objectKey } from "../../schema/content.js";
 import { parseJson } from "../../client/reply.js";
 import type { Ref } from "../../schema/object.js";
 

@@ -185,7 +185,7 @@ export class Coordinator {
     this.abortingSince = performance.now();
     // The loss may have been noticed in the middle of the engine's own work.
     void Promise.resolve().then(async () => {
-      await this.engine.assign(() => false, { interrupt: true });
+      await this.engine.releaseAll({ interrupt: true });
       this.abortingSince = undefined;
       this.news.abort();
     });

@@ -26,27 +26,31 @@ export class LeaseWatch implements ListWatchSink {
   failure: Error | undefined;
   /** Whether it has listed the Leases, and is watching them now. */
   live = false;
-  private listing = new Map<string, Sighting>();
+  /** A list in progress, which shows only once it is whole. */
+  private listing: Map<string, Sighting> | undefined;
 
   /** @param onChange Also called when the watch opens or fails. It gets the Lease if one was deleted. */
   constructor(private readonly onChange: (deleted?: Lease) => void) {}
 
-  listStarted(): void {
-    this.listing = new Map();
+  known(): Lease[] {
+    return Array.from(this.sightings.values(), ({ lease }) => lease);
   }
 
-  listed(leases: readonly Lease[]): void {
-    for (const lease of leases) this.note(lease, this.listing);
+  listStarted(): void {
+    this.listing = new Map(this.sightings);
   }
 
   listEnded(): void {
-    this.sightings = this.listing;
+    this.sightings = this.listing ?? this.sightings;
+    this.listing = undefined;
   }
 
   event(type: WatchEventType, lease: Lease): void {
-    if (type === "DELETED") this.sightings.delete(lease.metadata.name);
-    else this.note(lease, this.sightings);
-    this.onChange(type === "DELETED" ? lease : undefined);
+    const { name } = lease.metadata;
+    const sightings = this.listing ?? this.sightings;
+    if (type === "DELETED") sightings.delete(name);
+    else sightings.set(name, sight(lease, this.sightings.get(name)));
+    if (!this.listing) this.onChange(type === "DELETED" ? lease : undefined);
   }
 
   watching(): void {
@@ -59,10 +63,5 @@ export class LeaseWatch implements ListWatchSink {
     this.failure = error;
     this.live = false;
     this.onChange();
-  }
-
-  private note(lease: Lease, into: Map<string, Sighting>): void {
-    const { name } = lease.metadata;
-    into.set(name, sight(lease, this.sightings.get(name)));
   }
 }

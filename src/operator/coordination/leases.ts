@@ -1,5 +1,5 @@
 import { ConflictError, ignoreNotFound, NotFoundError } from "../../client/errors.js";
-import { listWatch, type ListWatchSink } from "../../client/list-watch.js";
+import { ListWatch, type ListWatchSink } from "../../client/list-watch.js";
 import { resourcePath } from "../../client/paths.js";
 import type { ApiRequest, Transport } from "../../client/transport.js";
 import type { Descriptor } from "../../schema/kind.js";
@@ -68,7 +68,7 @@ export class Leases {
   }
 
   watch(selector: LeaseSelector, signal: AbortSignal, sink: ListWatchSink): void {
-    void listWatch(this.transport, descriptor, { ...selector, namespace: this.namespace, signal }, sink);
+    new ListWatch(this.transport, descriptor, { ...selector, namespace: this.namespace, signal }, sink);
   }
 
   private send(method: ApiRequest["method"], name: string | undefined, body?: object): Promise<Lease> {

@@ -1,7 +1,7 @@
 import type { Logger } from "../../base/logger.js";
 import type { TransportObserver } from "../../client/transport.js";
 import type { Engine } from "../../engine/engine.js";
-import type { Observer } from "../../engine/observer.js";
+import type { Observer } from "../../engine/cluster.js";
 import type { Coordinator } from "../coordination/coordinator.js";
 import type { OperatorDefinition } from "../definition.js";
 

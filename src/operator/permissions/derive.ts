@@ -1,7 +1,8 @@
 import { own } from "../../base/json.js";
 import { namespaceDescriptor } from "../../cache/cache.js";
+import { usesMetadata } from "../../core/traits.js";
 import { watchedScope } from "../../engine/sources.js";
-import { keepsBooks, type Definition } from "../../handlers/definition.js";
+import type { Definition } from "../../handlers/definition.js";
 import { isGlob } from "../../handlers/namespaces.js";
 import { kindId, narrow, scopeOf, type Scope } from "../../handlers/scope.js";
 import { groupOf } from "../../handlers/webhooks/define.js";
@@ -47,9 +48,9 @@ function toHandle(handler: Definition, operatorScope: Scope): Rule[] {
   const { schema, statusSubresource } = kind["~descriptor"];
   const scope = within(operatorScope, kind);
   const hasStatus = own(schema.properties, "status") !== undefined || schema.preserveUnknown === true;
-  const patchesObject = keepsBooks(handler) || (hasStatus && !statusSubresource);
+  const patchesObject = usesMetadata(handler) || (hasStatus && !statusSubresource);
   return [
-    // An object is read again after a conflict, and when it is taken over from another replica.
+    // An object is read again after a conflict.
     ...allow(patchesObject ? ["get", "patch"] : ["get"], kind, scope),
     ...(statusSubresource ? allow(["patch"], kind, scope, "status") : []),
     ...allow(["create", "patch"], events, kind.namespaced ? scope : { namespaces: ["default"] }),

@@ -1,6 +1,6 @@
 import { canonicalJson, isList, isRecord, valueAt } from "../../base/json.js";
-import { contentOfMetadata } from "../../cache/content.js";
-import { differences } from "../../engine/plan/fields.js";
+import { contentOfMetadata } from "../../schema/content.js";
+import { differences } from "../../core/fields.js";
 import type { Stored } from "../../schema/object.js";
 
 /** What a run has made, without what differs from run to run anyway. Objects are under `Kind "name"`. */

@@ -1,15 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { jsonEqual, type JsonObject } from "../../base/json.js";
-import type { Watch } from "../../cache/cache.js";
-import { objectKey } from "../../cache/content.js";
+import { jsonEqual } from "../../base/json.js";
+import type { Feed } from "../../cache/feed.js";
 import type { Client } from "../../client/client.js";
+import type { Reading, Selection } from "../../client/list.js";
+import type { StatusChange } from "../../client/status.js";
+import type { Change } from "../../client/write.js";
 import type { Cluster } from "../../engine/cluster.js";
 import type { EventDetails, EventInput } from "../../handlers/context.js";
 import { inScope, kindId } from "../../handlers/scope.js";
+import { objectKey } from "../../schema/content.js";
 import { withDefaults } from "../../schema/defaults.js";
 import type { Descriptor } from "../../schema/kind.js";
 import { applyMergePatch } from "../../schema/merge-patch.js";
-import type { KubernetesObject, Stored } from "../../schema/object.js";
+import type { KubernetesObject, Ref, Stored } from "../../schema/object.js";
 
 type Listener = (type: EventDetails["type"], object: Stored) => void;
 
@@ -26,15 +29,30 @@ export class MemoryCluster implements Cluster {
 
   constructor(readonly client: Client) {}
 
-  readonly watch: Watch = (kind, { namespace }, feed) => {
+  watch(kind: Descriptor, { namespace }: Selection, feed: Feed): { relist(): void } {
     const scope = { ...feed.store.scope, ...(namespace && { namespaces: [namespace] }) };
     const selected = (object: Stored): boolean => kindId(object) === kindId(kind) && inScope(scope, object);
+    const list = (objects: readonly Stored[]): void => {
+      feed.listStarted();
+      for (const object of objects) feed.event("ADDED", object);
+      feed.listEnded(String(this.revision));
+    };
     this.listeners.add((type, object) => selected(object) && feed.event(type, object));
-    feed.listStarted();
-    feed.listed([...this.objects.values()].filter(selected));
-    feed.listEnded();
+    list([...this.objects.values()].filter(selected));
+    feed.freshnessChanged("fresh");
     feed.watching();
-  };
+    // This watch never lags, so a new list finds nothing new.
+    return { relist: () => list([]) };
+  }
+
+  read({ apiVersion, kind, namespaced }: Descriptor, { name, namespace }: Ref): Promise<Reading> {
+    const object = this.find({
+      apiVersion,
+      kind,
+      metadata: { name, ...(namespaced && namespace && { namespace }) },
+    });
+    return Promise.resolve({ object, version: String(this.revision) });
+  }
 
   /** Adds or replaces an object, filling in the identity that the server would. */
   put(object: KubernetesObject): Stored {
@@ -53,11 +71,11 @@ export class MemoryCluster implements Cluster {
     return this.objects.get(keyOf(object));
   }
 
-  update(
-    kind: Descriptor,
-    latest: Stored,
-    change: (latest: Stored) => JsonObject | undefined,
-  ): Promise<Stored> {
+  updateStatus(kind: Descriptor, latest: Stored, change: StatusChange): Promise<Stored> {
+    return this.update(kind, latest, (current) => change(current, true));
+  }
+
+  update(kind: Descriptor, latest: Stored, change: Change): Promise<Stored> {
     const patch = change(latest);
     const patched = patch && (withDefaults(kind.schema, applyMergePatch(latest, patch)) as Stored);
     return Promise.resolve(patched ? this.put(patched) : latest);
@@ -74,23 +92,16 @@ export class MemoryCluster implements Cluster {
     return Promise.resolve(this.put(applied));
   }
 
-  delete(_kind: Descriptor, object: Stored): Promise<void> {
-    if (this.objects.delete(keyOf(object)))
-      for (const listener of this.listeners) listener("DELETED", object);
-    return Promise.resolve();
+  delete(_kind: Descriptor, object: Stored): Promise<boolean> {
+    const deleted = { ...object, metadata: { ...object.metadata, resourceVersion: String(++this.revision) } };
+    const existed = this.objects.delete(keyOf(object));
+    if (existed) for (const listener of this.listeners) listener("DELETED", deleted);
+    return Promise.resolve(existed);
   }
 
   postEvent(_object: Stored, { type = "Normal", reason, message }: EventInput): void {
     const event = { type, reason, message };
     if (!this.events.some((other) => jsonEqual(other, event))) this.events.push(event);
-  }
-
-  refresh(_kind: Descriptor, object: Stored): Promise<Stored | undefined> {
-    return Promise.resolve(this.find(object));
-  }
-
-  hasStatusSubresource(): Promise<boolean> {
-    return Promise.resolve(true);
   }
 
   servedSchema(): Promise<undefined> {

@@ -86,14 +86,12 @@ export async function runHandlers<Resource extends KubernetesObject>(
   });
   void engine.assign((candidate) => candidate.metadata.uid === cluster.find(subject)?.metadata.uid);
   if (subject.metadata.uid) cluster.put(subject);
-  await engine.start();
+  engine.start();
+  await engine.synced();
   if (!subject.metadata.uid) cluster.put(subject);
   await setImmediate();
   await engine.queue.drained();
-  await settlesWithin(
-    definition.shutdownTimeout,
-    engine.assign(() => false),
-  );
+  await settlesWithin(definition.shutdownTimeout, engine.releaseAll({ interrupt: false }));
   engine.stop();
 
   const result = cluster.find(subject) as Stored<Resource> & {

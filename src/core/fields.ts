@@ -1,11 +1,11 @@
 import { hash } from "node:crypto";
-import { canonicalJson, isRecord, jsonEqual, own, setOwn, valueAt, type Json } from "../../base/json.js";
-import { contentOfMetadata } from "../../cache/content.js";
-import type { Change, UpdateDetails } from "../../handlers/context.js";
-import type { Definition } from "../../handlers/definition.js";
-import type { Stored } from "../../schema/object.js";
-import { formatPath } from "../../schema/problem.js";
-import type { HandlerRecord } from "./state.js";
+import { canonicalJson, isRecord, jsonEqual, own, setOwn, valueAt, type Json } from "../base/json.js";
+import { contentOfMetadata } from "../schema/content.js";
+import type { Change, UpdateDetails } from "../handlers/context.js";
+import type { Definition } from "../handlers/definition.js";
+import type { Stored } from "../schema/object.js";
+import { formatPath } from "../schema/problem.js";
+import type { HandlerRecord } from "./annotation.js";
 
 type Selection = Record<string, unknown>;
 
@@ -19,6 +19,21 @@ export function selectFields(fields: Definition["fields"], object: Stored): Sele
   return fields.reduce<Selection>(
     (selection, path) => withValue(selection, path, valueAt(content, path)),
     {},
+  );
+}
+
+/** Whether two versions of an object agree in the part that `field` names. */
+export function sameFields(fields: Definition["fields"], a: Stored, b: Stored): boolean {
+  if (fields) return jsonEqual(selectFields(fields, a), selectFields(fields, b));
+  // The default is asked for at each change of each object, so it makes no copies.
+  const same = (key: string): boolean =>
+    key === "metadata" ||
+    key === "status" ||
+    jsonEqual(own(a as object as Selection, key), own(b as object as Selection, key));
+  return (
+    Object.keys(a).every(same) &&
+    Object.keys(b).every(same) &&
+    jsonEqual(a.metadata.labels, b.metadata.labels)
   );
 }
 

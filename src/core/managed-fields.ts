@@ -1,5 +1,5 @@
-import { isList, isRecord, jsonEqual, own } from "../../base/json.js";
-import type { KubernetesObject, Stored } from "../../schema/object.js";
+import { isList, isRecord, jsonEqual, own } from "../base/json.js";
+import type { KubernetesObject, Stored } from "../schema/object.js";
 
 type Fields = Readonly<Record<string, unknown>>;
 

@@ -1,6 +1,6 @@
-import { isList, isRecord, own, type Json } from "../../base/json.js";
-import { stateAnnotationSuffix } from "../../cache/content.js";
-import type { Stored } from "../../schema/object.js";
+import { isList, isRecord, own, type Json } from "../base/json.js";
+import { stateAnnotationSuffix } from "../schema/content.js";
+import type { Stored } from "../schema/object.js";
 
 /** What is remembered on an object about one handler. */
 export interface HandlerRecord {
@@ -25,8 +25,11 @@ export interface HandlerRecord {
 /** By handler key. Keys that this release does not know are kept, for a rollback. */
 export type Records = Readonly<Record<string, HandlerRecord>>;
 
-export interface State {
+/** What an object's state annotation holds. */
+export interface Annotation {
   readonly records: Records;
+  /** The records of another uid, which came along with a copied manifest or a restored backup. */
+  readonly copied?: Records;
   /** `newer` must not be written. `corrupt` counts as empty. */
   readonly problem?: "newer" | "corrupt";
 }
@@ -36,7 +39,7 @@ const formatVersion = 1;
 const sizeBudget = 16 * 1024;
 /** The server's limit for all annotations of an object together. */
 const annotationsLimit = 256 * 1024;
-const empty: State = { records: {} };
+const empty: Annotation = { records: {} };
 
 export function stateAnnotation(operator: string): string {
   return operator + stateAnnotationSuffix;
@@ -46,13 +49,13 @@ export function finalizerName(operator: string): string {
   return `${operator}/finalizer`;
 }
 
-/** State with another uid came along with a copied manifest, and says nothing about this object. */
-export function readState(object: Stored, annotation: string): State {
+export function readState(object: Stored, annotation: string): Annotation {
   const text = own(object.metadata.annotations, annotation);
   if (text === undefined) return empty;
   const stored = parse(text);
   const { v, uid, handlers } = isRecord(stored) ? stored : {};
-  if (typeof uid === "string" && uid !== object.metadata.uid) return empty;
+  if (typeof uid === "string" && uid !== object.metadata.uid)
+    return v === formatVersion && isRecords(handlers) ? { ...empty, copied: handlers } : empty;
   if (typeof v === "number" && v > formatVersion) return { ...empty, problem: "newer" };
   const wellFormed = v === formatVersion && uid === object.metadata.uid && isRecords(handlers);
   return wellFormed ? { records: handlers } : { ...empty, problem: "corrupt" };

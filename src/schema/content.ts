@@ -1,5 +1,5 @@
-import { jsonEqual, setOwn } from "../base/json.js";
-import type { ObjectMeta, Ref, Stored } from "../schema/object.js";
+import { copyWith, jsonEqual, setOwn } from "../base/json.js";
+import type { ObjectMeta, Ref, Stored } from "./object.js";
 
 /** The end of the annotation key under which any crdkit operator keeps its progress. */
 export const stateAnnotationSuffix = "/crdkit-state";
@@ -27,10 +27,24 @@ export function sameContent(a: Stored | undefined, b: Stored | undefined): boole
   );
 }
 
-/** Negative if `a` is older than `b`. NaN if the server's resource versions have no order. */
-export function compareVersions(a: Stored, b: Stored): number {
-  const [x, y] = [a.metadata.resourceVersion, b.metadata.resourceVersion];
-  if (x === y) return 0;
-  if (!/^\d+$/.test(x) || !/^\d+$/.test(y)) return NaN;
-  return x.length - y.length || (x < y ? -1 : 1);
+/** Like `sameContent`, whatever their status. */
+export function sameExceptStatus(a: Stored | undefined, b: Stored | undefined): boolean {
+  const withoutStatus = (object?: Stored): Stored | undefined =>
+    object && copyWith(object, { status: undefined });
+  return sameContent(withoutStatus(a), withoutStatus(b));
+}
+
+export function statusOf(object: Stored | undefined): unknown {
+  return (object as { status?: unknown } | undefined)?.status;
+}
+
+export function isTerminating({ metadata }: Stored): boolean {
+  return metadata.deletionTimestamp !== undefined;
+}
+
+/** Negative if resource version `a` is older than `b`. NaN if the server's versions have no order. */
+export function compareVersions(a: string, b: string): number {
+  if (a === b) return 0;
+  if (!/^\d+$/.test(a) || !/^\d+$/.test(b)) return NaN;
+  return a.length - b.length || (a < b ? -1 : 1);
 }

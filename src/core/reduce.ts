@@ -1,0 +1,177 @@
+import { jsonEqual } from "../base/json.js";
+import type { Definition } from "../handlers/definition.js";
+import { statusOf } from "../schema/content.js";
+import type { Stored } from "../schema/object.js";
+import type { Records } from "./annotation.js";
+import { requestFailed } from "./failures.js";
+import { digestFields } from "./fields.js";
+import { adoptRecords, mergeRecords } from "./metadata.js";
+import { markStored, noticeUndone, project, refuseResult, type StatusWrite } from "./results.js";
+import { failureHandled, runEnded, runStarted, stepFinished, type EndedRun, type Ending } from "./runs.js";
+import {
+  forgetRuns,
+  newTurn,
+  withHandler,
+  withTurn,
+  type ObjectState,
+  type RawEvent,
+  type Result,
+  type RunStart,
+} from "./state.js";
+import { traitsOf } from "./traits.js";
+
+/** Something that has happened to one object. Those that depend on the time say when. */
+export type Fact = Readonly<
+  // From the cache and the operator.
+  | { type: "observed"; object: Stored; now: number }
+  | { type: "eventArrived"; event: RawEvent }
+  | { type: "invalidated"; handler: Definition; cause: string }
+  | { type: "serverReturned" }
+  | { type: "released" }
+  | { type: "gone"; now: number }
+  // From the plan.
+  | { type: "caughtUp" }
+  | { type: "prepared"; records: Records }
+  | { type: "startedOver"; handler: Definition }
+  | { type: "eventTaken" }
+  | { type: "turnEnded"; now: number }
+  // From runs.
+  | { type: "runStarted"; handler: Definition; scheduled: boolean }
+  | { type: "stepFinished"; run: RunStart; id: string }
+  | { type: "creationTimeSet"; handler: Definition; time: number | undefined }
+  | { type: "wroteElsewhere" }
+  | { type: "runEnded"; run: EndedRun; ending: Ending; now: number }
+  | { type: "callOverdue" | "overdueCallReturned" }
+  | { type: "failureHandled"; value: unknown; hasReads: boolean; now: number }
+  | { type: "successesReported" }
+  // From requests.
+  | { type: "refreshed" }
+  | { type: "statusStored"; object: Stored; write: StatusWrite; hasSubresource: boolean; now: number }
+  | { type: "statusUnanswered"; write: StatusWrite }
+  | { type: "resultRefused"; result: Result; error: Error; now: number }
+  | { type: "resultsDropped"; now: number }
+  | { type: "metadataStored"; object: Stored; now: number }
+  | { type: "allStored" }
+  | { type: "requestFailed"; error: Error; now: number }
+>;
+
+/** The only way in which an object's state changes. */
+export function reduce(state: ObjectState, fact: Fact): ObjectState {
+  switch (fact.type) {
+    case "observed":
+      return observed(state, fact.object, fact.now);
+    case "eventArrived":
+      return { ...state, events: [...state.events, fact.event] };
+    case "invalidated":
+      return withHandler(state, fact.handler, { cause: fact.cause });
+    case "serverReturned": {
+      const handlers = state.handlers.map((one) =>
+        one.last?.outage ? { ...one, last: { ...one.last, dueAt: 0 } } : one,
+      );
+      return { ...state, handlers };
+    }
+    case "released":
+      return state.phase === "active" || !state.ready ? { ...state, phase: "released" } : state;
+    case "gone": {
+      const { metadata } = state.object;
+      const deletionTimestamp = metadata.deletionTimestamp ?? new Date(fact.now).toISOString();
+      const object = { ...state.object, metadata: { ...metadata, deletionTimestamp } };
+      return project(
+        { ...withTurn(state, { ran: [] }), phase: "gone", object, results: [], retry: undefined },
+        fact.now,
+      );
+    }
+
+    case "caughtUp": {
+      const handlers = state.kind.handlers.map((handler, index) => {
+        const digest =
+          traitsOf(handler).needs === "a change" && digestFields(handler.fields, state.projected);
+        return digest ? { ...state.handlers[index]!, digest } : state.handlers[index]!;
+      });
+      return adoptRecords({ ...state, ready: true, handlers });
+    }
+    case "prepared":
+      return { ...state, records: fact.records };
+    case "startedOver":
+      return forgetRuns(state, fact.handler);
+    case "eventTaken":
+      return { ...withTurn(state, { steps: state.turn.steps + 1 }), events: state.events.slice(1) };
+    case "turnEnded": {
+      const { turn, pace, results } = state;
+      const paced = (turn.wrote || (turn.wroteElsewhere && turn.ran.length > 0)) && !turn.scheduled;
+      const retry = turn.end === "failed" ? state.retry : undefined;
+      return {
+        ...state,
+        turn: newTurn,
+        retry,
+        stalled: results.length > 0,
+        pace: paced ? pace.spent(fact.now) : pace,
+      };
+    }
+
+    case "runStarted":
+      return runStarted(state, fact.handler, fact.scheduled);
+    case "stepFinished":
+      return stepFinished(state, fact.run, fact.id);
+    case "creationTimeSet": {
+      const { createdAt, ...record } = state.records[fact.handler.key] ?? {};
+      const next = fact.time === undefined ? record : { ...record, createdAt: fact.time };
+      return { ...state, records: { ...state.records, [fact.handler.key]: next } };
+    }
+    case "wroteElsewhere":
+      return withTurn(state, { wroteElsewhere: true });
+    case "runEnded":
+      return runEnded(state, fact.run, fact.ending, fact.now);
+    case "callOverdue":
+      return { ...state, overdue: state.overdue + 1 };
+    case "overdueCallReturned":
+      return { ...state, overdue: state.overdue - 1 };
+    case "failureHandled":
+      return failureHandled(state, fact.value, fact.hasReads, fact.now);
+    case "successesReported":
+      return { ...state, successes: [] };
+
+    case "refreshed":
+      return withTurn(state, { refreshed: true });
+    case "statusStored": {
+      const { object, write, hasSubresource, now } = fact;
+      const changed = write.patch !== undefined;
+      const stored = markStored(changed ? withTurn(state, { wrote: true }) : state, write.results, {
+        changed,
+        hasSubresource,
+      });
+      return moveTo({ ...stored, unanswered: undefined }, object, now);
+    }
+    case "statusUnanswered":
+      return { ...state, unanswered: fact.write };
+    case "resultRefused":
+      return state.results.includes(fact.result)
+        ? refuseResult(state, fact.result, fact.error, fact.now)
+        : state;
+    case "resultsDropped":
+      return project(markStored(state, state.results), fact.now);
+    case "metadataStored":
+      return observed(withTurn(state, { wrote: true, steps: state.turn.steps + 1 }), fact.object, fact.now);
+    case "allStored":
+      return withTurn(state, { end: "stored" });
+    case "requestFailed":
+      return requestFailed(state, fact.error, fact.now);
+  }
+}
+
+function observed(state: ObjectState, object: Stored, now: number): ObjectState {
+  const { unanswered, results } = state;
+  const before = statusOf(state.object);
+  if (object === state.object || state.phase === "gone") return state;
+  // A write whose reply was lost may show up all the same, and `update` operations must not count twice.
+  if (unanswered && jsonEqual(statusOf(object), unanswered.status)) {
+    const landed = unanswered.results.filter((result) => results.includes(result));
+    return moveTo({ ...markStored(state, landed, { changed: true }), unanswered: undefined }, object, now);
+  }
+  return noticeUndone(moveTo(state, object, now), before, now);
+}
+
+function moveTo(state: ObjectState, object: Stored, now: number): ObjectState {
+  const moved = state.phase === "gone" ? state : { ...state, object };
+  return project(state.ready ? mergeRecords(moved, state.object) : moved, now);
+}

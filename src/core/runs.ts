@@ -1,0 +1,171 @@
+import { toError } from "../base/to-error.js";
+import type { Definition } from "../handlers/definition.js";
+import type { Waiting } from "../handlers/errors.js";
+import { InvalidResultError, toOperations, type Operation } from "../schema/status/operations.js";
+import type { HandlerRecord } from "./annotation.js";
+import { runFailed } from "./failures.js";
+import { digestFields, seenRecord } from "./fields.js";
+import { addResult, refuseResult } from "./results.js";
+import {
+  addToRecord,
+  forgetRuns,
+  handlerState,
+  recordOf,
+  withHandler,
+  withTurn,
+  type LastRun,
+  type ObjectState,
+  type Result,
+  type RunStart,
+} from "./state.js";
+import { recurs, traitsOf } from "./traits.js";
+
+export type Ending = { readonly value: unknown } | { readonly error: Error } | { readonly waiting: Waiting };
+
+export interface EndedRun extends RunStart {
+  /** It was asked to stop early. If it then throws, that is no failure. */
+  readonly interrupted: boolean;
+  /** From `requeueAfter`. */
+  readonly requeueDelay: number | undefined;
+}
+
+/** The number of the attempt that a run would be now. */
+export function nextAttempt(state: ObjectState, handler: Definition): number {
+  const { last, fieldChanged } = handlerState(state, handler);
+  return last && last.outcome !== "failed" && !fieldChanged ? last.attempts + 1 : 1;
+}
+
+export function runStarted(state: ObjectState, handler: Definition, scheduled: boolean): ObjectState {
+  const { turn } = state;
+  return {
+    ...withHandler(state, handler, {
+      running: true,
+      fieldChanged: false,
+      cause: undefined,
+      wrote: undefined,
+    }),
+    turn: {
+      ...turn,
+      ran: [...turn.ran, handler],
+      scheduled: scheduled && turn.scheduled !== false,
+      refreshed: false,
+    },
+  };
+}
+
+export function runEnded(before: ObjectState, ended: EndedRun, ending: Ending, now: number): ObjectState {
+  const { handler, object, attempt, interrupted, requeueDelay } = ended;
+  const run = { handler, object, attempt };
+  const state = withHandler(before, handler, { running: false });
+  if (interrupted && !("value" in ending)) return state;
+  if ("error" in ending) return runFailed(state, run, ending.error, now);
+  if ("waiting" in ending) {
+    // A raw event does not come again.
+    if (traitsOf(handler).stage === "events") return runFailed(state, run, ending.waiting, now);
+    const { message, delay } = ending.waiting;
+    const streak = handlerState(state, handler).last?.streak ?? 0;
+    const last = { ...lastRun("waiting", message, now, delay), attempts: attempt - 1, streak };
+    // One that runs again at once is paced like one that writes.
+    return withTurn(withHandler(state, handler, { last }), { wrote: state.turn.wrote || delay === 0 });
+  }
+
+  const success = requeueDelay === undefined || recurs(handler) || traitsOf(handler).stage === "events";
+  const delay = Math.min(requeueDelay ?? Infinity, handler.every ?? Infinity);
+  const last = success
+    ? lastRun("succeeded", "it has succeeded", now, delay)
+    : lastRun("waiting", "it asked to run again", now, delay);
+  const finished = withHandler(state, handler, success ? { last, steps: undefined } : { last });
+  const result = resultOf(run, [], success, success ? successRecord(run) : undefined);
+  try {
+    const stored = addResult(
+      finished,
+      { ...result, operations: toOperations(ending.value, handler.into) },
+      now,
+    );
+    // A daemon that was stopped starts afresh when it is wanted again.
+    return interrupted && traitsOf(handler).background ? forgetRuns(stored, handler) : stored;
+  } catch (thrown) {
+    const deletes = traitsOf(handler).stage === "terminating";
+    return deletes
+      ? refuseResult(finished, result, toError(thrown), now)
+      : runFailed(state, run, toError(thrown), now);
+  }
+}
+
+/**
+ * The first failure has been reported, and `value` is what `onError` made of it.
+ * @param hasReads What a tracked read said cannot be checked after a restart, so such a failure is not stored.
+ */
+export function failureHandled(
+  before: ObjectState,
+  value: unknown,
+  hasReads: boolean,
+  now: number,
+): ObjectState {
+  const [failure, ...failures] = before.failures;
+  const state = { ...before, failures };
+  if (!failure || failure.dropped || state.phase === "gone") return state;
+  const { run, error, dueAt } = failure;
+  // A new build may fix an invalid result.
+  const lasts = dueAt === undefined && !hasReads && !(error instanceof InvalidResultError);
+  const record =
+    lasts && traitsOf(run.handler).stores === "progress"
+      ? { failed: digestFields(run.handler.fields, run.object) }
+      : undefined;
+  const result = resultOf(run, [], false, record);
+  try {
+    const operations = toOperations(value);
+    return record || operations.length > 0 ? addResult(state, { ...result, operations }, now) : state;
+  } catch (thrown) {
+    return {
+      ...state,
+      failures: [{ ...failure, error: toError(thrown), dropped: "onError failed" }, ...failures],
+    };
+  }
+}
+
+/** The steps that earlier attempts at the same job have finished. */
+export function finishedSteps(state: ObjectState, run: RunStart): readonly string[] {
+  const record = storesSteps(state, run)
+    ? recordOf(state, run.handler)
+    : handlerState(state, run.handler).steps;
+  return record?.steps && record.stepsFor === jobOf(run) ? record.steps : [];
+}
+
+export function stepFinished(state: ObjectState, run: RunStart, id: string): ObjectState {
+  const job = jobOf(run);
+  const steps = { steps: [...finishedSteps(state, run), id], ...(job !== undefined && { stepsFor: job }) };
+  return storesSteps(state, run)
+    ? addToRecord(state, run.handler, steps)
+    : withHandler(state, run.handler, { steps });
+}
+
+function storesSteps({ phase }: ObjectState, { handler }: RunStart): boolean {
+  return traitsOf(handler).stores === "progress" && phase !== "gone";
+}
+
+/** Creation and deletion happen once. For the other handlers, a new input is a new job. */
+function jobOf({ handler, object }: RunStart): string | undefined {
+  const { reruns, stores } = traitsOf(handler);
+  return reruns === "never" && stores === "progress" ? undefined : digestFields(handler.fields, object);
+}
+
+function successRecord({ handler, object }: RunStart): HandlerRecord | undefined {
+  const { stores, reruns } = traitsOf(handler);
+  if (stores !== "progress") return undefined;
+  return reruns === "each change" ? seenRecord(handler, object) : { done: true };
+}
+
+function resultOf(
+  run: RunStart,
+  operations: readonly Operation[],
+  success: boolean,
+  record: HandlerRecord | undefined,
+): Result {
+  return { run, operations, generation: run.object.metadata.generation, success, record };
+}
+
+function lastRun(outcome: LastRun["outcome"], reason: string, now: number, delay: number): LastRun {
+  const dueAt = delay === Infinity ? undefined : now + delay;
+  return { outcome, reason, endedAt: now, dueAt, attempts: 0, streak: 0, outage: false };
+}

@@ -1,0 +1,205 @@
+import type { Definition } from "../handlers/definition.js";
+import { isTerminating } from "../schema/content.js";
+import type { Stored } from "../schema/object.js";
+import type { HandlerRecord } from "./annotation.js";
+import { earliestRerun } from "./failures.js";
+import { sameFields } from "./fields.js";
+import { isDone, mismatch, type Mismatch, type Warning } from "./filters.js";
+import { hasFinalizer, type Passes } from "./metadata.js";
+import {
+  handlerState,
+  hasPendingResult,
+  recordOf,
+  type HandlerState,
+  type ObjectState,
+  type View,
+} from "./state.js";
+import { traitsOf, usesMetadata } from "./traits.js";
+
+/** Where one handler stands with one object, and why. */
+export interface Verdict {
+  /**
+   * - `filtered`: its filters do not pass, or it is not for this stage of the object's life.
+   * - `blocked`: it would run, but for another handler or a stale kind.
+   * - `due`: it runs now.
+   * - `done`: it has succeeded, or has nothing to do.
+   * - `waiting`: it is running, or will without a change.
+   * - `failed`: its last run failed.
+   */
+  readonly state: "filtered" | "blocked" | "due" | "done" | "waiting" | "failed";
+  readonly reason: string;
+  /** When to ask again if nothing changes. */
+  readonly wakeAt?: number | undefined;
+  /** It is due only because of the clock. */
+  readonly scheduled?: true;
+  /** Its earlier runs no longer matter, so its next is a first one. */
+  readonly startsOver?: true;
+}
+
+/** Judges the handlers of one state. It is level-triggered: it never looks at the events that led there. */
+export class Verdicts {
+  readonly warnings: Warning[] = [];
+  private readonly verdicts: (Verdict | undefined)[] = [];
+  private readonly mismatches: (Mismatch | null | undefined)[] = [];
+
+  constructor(
+    private readonly state: ObjectState,
+    private readonly view: View,
+  ) {}
+
+  of(handler: Definition): Verdict {
+    return (this.verdicts[this.state.kind.handlers.indexOf(handler)] ??= this.judge(handler));
+  }
+
+  readonly passes: Passes = (handler) => !this.mismatch(handler);
+
+  private mismatch(handler: Definition): Mismatch | null {
+    const index = this.state.kind.handlers.indexOf(handler);
+    let found = this.mismatches[index];
+    if (found === undefined) {
+      found = this.mismatches[index] =
+        mismatch(this.state.kind, this.view, handler, this.state.projected) ?? null;
+      if (found?.warning) this.warnings.push(found.warning);
+    }
+    return found;
+  }
+
+  private judge(handler: Definition): Verdict {
+    const { state, view } = this;
+    const { stage, reruns } = traitsOf(handler);
+    const deletes = stage === "terminating";
+    if (stage === "events") return { state: "waiting", reason: "it runs for each event" };
+    if (deletes !== isTerminating(state.projected))
+      return {
+        state: "filtered",
+        reason: `the object is ${deletes ? "not " : ""}being deleted`,
+        startsOver: true,
+      };
+    if (state.annotation.problem === "newer" && usesMetadata(handler))
+      return { state: "blocked", reason: "the state annotation is from a newer crdkit" };
+
+    const record = recordOf(state, handler);
+    const { last, running } = handlerState(state, handler);
+    if (reruns === "never" && (record.done || last?.outcome === "succeeded"))
+      return { state: "done", reason: "it has succeeded" };
+    const filtered = deletes && record.armed ? null : this.mismatch(handler);
+    if (filtered) {
+      const wakeAt =
+        filtered.byPredicate && handler.every !== undefined ? view.now + handler.every : undefined;
+      return { state: "filtered", reason: filtered.reason, wakeAt, startsOver: true };
+    }
+    const needless = this.whyNeedless(handler, record);
+    if (needless) return { state: "done", reason: needless, startsOver: true };
+    if (running) return { state: "waiting", reason: "it is running" };
+    // Each change has a result of its own, which the next must not push out.
+    if (reruns === "each change" && hasPendingResult(state, handler))
+      return { state: "waiting", reason: "its last result is not stored yet" };
+
+    const daemon = deletes
+      ? state.kind.handlers.find((other) => handlerState(state, other).running)
+      : undefined;
+    if (daemon) return { state: "blocked", reason: `"${daemon.id}" has not stopped yet` };
+    // A delete handler that was never armed would otherwise hold the finalizer for ever.
+    const earlier = handler.after.find(
+      (other) => !["done", deletes && "filtered"].includes(this.of(other).state),
+    );
+    if (earlier) return { state: "blocked", reason: `it comes after "${earlier.id}"` };
+
+    const verdict = this.judgeTiming(handler, record);
+    const stale = verdict.state === "due" ? view.stale(handler) : undefined;
+    return stale ? { state: "blocked", reason: stale } : verdict;
+  }
+
+  private whyNeedless(handler: Definition, { done, seen }: HandlerRecord): string | undefined {
+    switch (traitsOf(handler).needs) {
+      case "not done": {
+        const answer = done !== false && isDone(handler, this.state.projected);
+        if (typeof answer === "object") this.warnings.push(answer);
+        return answer === true ? "`done` holds" : undefined;
+      }
+      case "a change":
+        if (seen === undefined) return "it has not seen the object before, and only records it";
+        return seen === handlerState(this.state, handler).digest ? "`field` is as it last saw it" : undefined;
+      case "a takeover":
+        return this.state.preexisting ? undefined : "the object was created while this process ran";
+      case "nothing":
+        return undefined;
+    }
+  }
+
+  private judgeTiming(handler: Definition, record: HandlerRecord): Verdict {
+    const { state, view } = this;
+    const own = handlerState(state, handler);
+    const { last } = own;
+    const quietAt = own.fieldChangedAt + handler.idle;
+    const at = (time: number | undefined, until: Verdict, due: Verdict): Verdict => {
+      if (time === undefined) return until;
+      const wakeAt = handler.idle > 0 ? Math.max(time, quietAt) : time;
+      return wakeAt <= view.now ? due : { ...until, wakeAt };
+    };
+
+    if (!last) {
+      if (record.failed !== undefined && traitsOf(handler).stage === "live")
+        return { state: "failed", reason: "it has failed for good with this `field`" };
+      const due: Verdict = { state: "due", reason: record.seen === undefined ? "start" : "`field` changed" };
+      if (handler.initialDelay === 0 && handler.idle === 0) return due;
+      const delayed: Verdict = { state: "waiting", reason: "its first run is delayed" };
+      return at(state.firstSeenAt + handler.initialDelay, delayed, { ...due, scheduled: true });
+    }
+
+    const failed = last.outcome === "retrying" || last.outcome === "failed";
+    const until: Verdict = {
+      state: failed ? "failed" : last.outcome === "waiting" ? "waiting" : "done",
+      reason: last.reason,
+    };
+    // A new result would push out the one that has not been stored yet.
+    const dueAt = hasPendingResult(state, handler) ? undefined : last.dueAt;
+    const cause = causeOf(state, handler, own);
+    if (cause === undefined)
+      return at(dueAt, until, {
+        state: "due",
+        reason: failed ? `retry ${last.attempts}` : "its time has come",
+        scheduled: true,
+      });
+    const earliest = failed ? Math.min(dueAt ?? Infinity, earliestRerun(last, own.fieldChanged)) : -Infinity;
+    return at(earliest, until, { state: "due", reason: cause });
+  }
+}
+
+/** What has changed since the handler's last run began, if that runs it again. */
+function causeOf(
+  state: ObjectState,
+  handler: Definition,
+  { last, fieldChanged, cause, wrote }: HandlerState,
+): string | undefined {
+  const { reruns } = traitsOf(handler);
+  const succeeded = last?.outcome === "succeeded";
+  if (succeeded && reruns === "the clock") return undefined;
+  if (fieldChanged || (succeeded && reruns === "each change")) return "`field` changed";
+  if (cause !== undefined || !wrote?.followsSpec || wrote.generation === state.object.metadata.generation)
+    return cause;
+  // The spec was changed and changed back unseen, and the stored `observedGeneration` is behind.
+  return (handler.fields?.some((path) => path.join(".") === "spec") ?? true)
+    ? "the generation changed"
+    : undefined;
+}
+
+/**
+ * Why a run that has seen `seen` must not do what cannot be taken back. Ask just after reading the object from
+ * the server. What `field` leaves out counts too, apart from the status, which others may change without pause.
+ */
+export function whyOutdated(
+  state: ObjectState,
+  view: View,
+  handler: Definition,
+  seen: Stored,
+): string | undefined {
+  const { kind, projected } = state;
+  if (isTerminating(projected) !== isTerminating(seen)) return "the object is being deleted";
+  if (!sameFields(undefined, seen, projected) || !sameFields(handler.fields, seen, projected))
+    return "the object has changed";
+  if (handler.cleanup && !hasFinalizer(kind.operator, projected)) return "the finalizer was taken off";
+  const refiltered =
+    seen.metadata.resourceVersion !== projected.metadata.resourceVersion && !isTerminating(seen);
+  return view.stale(handler) ?? (refiltered ? mismatch(kind, view, handler, projected)?.reason : undefined);
+}

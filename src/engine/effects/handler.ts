@@ -1,0 +1,56 @@
+import { isNamespaceTerminating } from "../../client/errors.js";
+import { updateDetails } from "../../core/fields.js";
+import type { RunEffect } from "../../core/plan.js";
+import { nextAttempt, type Ending } from "../../core/runs.js";
+import { handlerState, recordOf } from "../../core/state.js";
+import { traitsOf } from "../../core/traits.js";
+import type { Worker } from "../worker.js";
+import { inTerminatingNamespace, pruneChildren } from "./children.js";
+import { contextOf, controlOf } from "./context.js";
+import { reportSuccesses } from "./report.js";
+import { Run } from "./run.js";
+import { writeSoon } from "./write.js";
+
+/** Runs a handler, and tells the core how that ended. It does not wait for a daemon, and never rejects. */
+export function runHandler(worker: Worker, { handler, scheduled, event }: RunEffect): Promise<void> | void {
+  const { state } = worker;
+  const { needs, reruns, background } = traitsOf(handler);
+  const run = new Run(worker, {
+    handler,
+    object: event?.object ?? state.projected,
+    attempt: nextAttempt(state, handler),
+  });
+  const details =
+    needs === "a change"
+      ? updateDetails(handler, run.object, recordOf(state, handler).old)
+      : event && { type: event.type };
+
+  if (event) worker.dispatch({ type: "eventTaken" });
+  worker.dispatch({ type: "runStarted", handler, scheduled });
+  worker.readsSoFar(handler)?.clear("run");
+  if (reruns === "any input" && handler.owns.length > 0) worker.readsOf(handler).trackChildren();
+  writeSoon(worker, () => reportSuccesses(worker));
+
+  const ended = callHandler(run, details);
+  return background ? void ended.then(() => worker.wake()) : ended;
+}
+
+async function callHandler(run: Run, details: object | undefined): Promise<void> {
+  const { worker, handler } = run;
+  const { background, reruns } = traitsOf(handler);
+  const prune = handler.prune ? () => pruneChildren(run) : undefined;
+  const call = (): Promise<Ending> =>
+    run.call(() => handler.run(contextOf(run, details), controlOf(run)), background, prune);
+  let ending = await (worker.services.observer.around?.(run, call) ?? call());
+
+  if ("error" in ending && isNamespaceTerminating(ending.error))
+    ending = inTerminatingNamespace(run) ?? ending;
+  if ("waiting" in ending) run.log.debug({ reason: ending.waiting.message }, "waiting");
+  else if ("error" in ending && run.interrupted)
+    run.log.debug({ error: ending.error.message }, "interrupted");
+
+  while (worker.writing) await worker.writing;
+  worker.dispatch({ type: "runEnded", run, ending, now: Date.now() });
+  if (reruns !== "any input" && handlerState(worker.state, handler).last?.outcome === "succeeded")
+    worker.readsSoFar(handler)?.clear("run", "filter");
+}
