@@ -14,6 +14,11 @@ export function isStuck({ metadata }: any): boolean {
   return Boolean(metadata.deletionTimestamp && metadata.finalizers.includes(finalizer));
 }
 
+/** Whether the garbage collector has yet to delete or orphan its children. */
+export function awaitsCollector({ metadata: { finalizers = [] } }: any): boolean {
+  return finalizers.includes("orphan") || finalizers.includes("foregroundDeletion");
+}
+
 /** Whether a living object lacks any result. `settings` has each ConfigMap's value. */
 export function lacksResult(object: any, settings: Map<string, string>): boolean {
   const { metadata, spec, status = {} } = object;
@@ -21,6 +26,7 @@ export function lacksResult(object: any, settings: Map<string, string>): boolean
     metadata.finalizers?.includes(finalizer) &&
     status.a === metadata.uid &&
     status.count === spec.size &&
+    (!spec.names || status.conditions?.some(({ type }) => type === "Disk")) &&
     status.b === settings.get(spec.ref) &&
     readyOf(object)?.observedGeneration === metadata.generation &&
     stateOf(object).handlers?.["onUpdate/c"]?.old.spec.size === spec.size &&

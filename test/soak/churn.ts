@@ -3,10 +3,13 @@ import type { Client } from "crdkit";
 import { ConfigMap } from "crdkit/k8s";
 import { resourcePath } from "../../src/client/paths.js";
 import type { Random } from "../conformance/random.js";
+import type { ChildAudit } from "./children.js";
 import { settingsCount, widgetInput, inParallel } from "./support.js";
 import { Widget } from "./subject.js";
 
 const foreignFinalizer = "other.example.com/finalizer";
+/** One widget in so many has children and a disk. */
+const ownerEvery = 8;
 
 /** What other parties have put on an object, and expect to find there. */
 interface Belongings {
@@ -23,6 +26,8 @@ export class Churn {
   readonly losses: string[] = [];
   /** The uids whose finalizers were stripped, so that no clean-up can be expected. */
   readonly forced = new Set<string>();
+  /** The uids that were deleted, whether or not they have gone yet. */
+  readonly deleted = new Set<string>();
   readonly #belongings = new Map<string, Belongings>();
   readonly #busy = new Set<number>();
 
@@ -31,6 +36,7 @@ export class Churn {
     private readonly namespace: string,
     private readonly count: number,
     private readonly random: Random,
+    private readonly children: ChildAudit,
   ) {}
 
   /** Creates the objects that are missing, and lets go of those that only wait for the foreign finalizer. */
@@ -54,7 +60,9 @@ export class Churn {
       const name = `settings-${random.below(settingsCount)}`;
       await client.patch(ConfigMap, { name, namespace }, { data: { value: String(++this.changes) } });
     }
-    const i = random.below(this.count);
+    const i = random.chance(0.3)
+      ? ownerEvery * random.below(this.count / ownerEvery)
+      : random.below(this.count);
     if (this.#busy.has(i)) return;
     this.#busy.add(i);
     for (let left = 1 + random.below(4); left > 0; left--) {
@@ -88,7 +96,8 @@ export class Churn {
         Widget.status().setCondition({ type: "Audit", status: mine.audit }) as never,
       );
     } else if (roll < 75) {
-      await client.patch(Widget, ref, { spec: { size } });
+      const from = performance.now();
+      this.children.written(await client.patch(Widget, ref, { spec: { size, ...this.#names(i) } }), from);
     } else {
       if (!(await this.#delete(object)) || roll < 88) return;
       this.forced.add(mine.uid);
@@ -99,15 +108,32 @@ export class Churn {
   }
 
   /** The server overlooks a first finalizer that lands while it is deleting, unless the deletion names a version. */
-  #delete({ metadata: { finalizers, resourceVersion, namespace, name } }: any): Promise<boolean> {
+  async #delete(object: any): Promise<boolean> {
+    const { finalizers, resourceVersion, namespace, name, uid } = object.metadata;
     const path = resourcePath(Widget["~descriptor"], { namespace, name });
-    const body = { preconditions: finalizers?.length ? {} : { resourceVersion } };
-    return this.client.request({ method: "DELETE", path, body }).then(Boolean, unless(409));
+    const policies = ["Background", "Foreground", "Orphan"] as const;
+    const propagationPolicy = object.spec.names ? this.random.pick(policies) : "Background";
+    const body = { propagationPolicy, preconditions: finalizers?.length ? {} : { resourceVersion } };
+    const from = performance.now();
+    if (!(await this.client.request({ method: "DELETE", path, body }).then(Boolean, unless(409))))
+      return false;
+    this.deleted.add(uid);
+    this.children.written(object, from, propagationPolicy);
+    return true;
+  }
+
+  /** "main" is always wanted. The others come, go and come back. */
+  #names(i: number) {
+    if (i % ownerEvery !== 0) return {};
+    return { names: ["main", ...["a", "b", "c"].filter(() => this.random.chance(0.5))] };
   }
 
   async #create(i: number, size: number) {
-    const { metadata }: any = await this.client.create(Widget, widgetInput(this.namespace, i, size));
-    this.#belongings.set(metadata.name, { uid: metadata.uid, finalizer: false });
+    const { metadata, spec } = widgetInput(this.namespace, i, size);
+    const from = performance.now();
+    const object: any = await this.client.create(Widget, { metadata, spec: { ...spec, ...this.#names(i) } });
+    this.children.written(object, from);
+    this.#belongings.set(metadata.name, { uid: object.metadata.uid, finalizer: false });
   }
 
   #inspect(name: string, object: any): Belongings {

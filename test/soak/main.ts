@@ -31,16 +31,17 @@ const options = { ...given, ...(short && { rounds: 2, seconds: 15 }) };
 if (!Number.isInteger(options.rounds) || options.rounds < 2 || !(options.seconds > 0))
   command.error("--rounds must be a whole number from 2, and --seconds above 0.", { exitCode: 2 });
 const asked: string[] = command.processedArgs[0];
+const runs = (part: string) => asked.includes(part) || asked.includes("all");
 
 const folder = await mkdtemp(join(tmpdir(), "crdkit-soak-"));
-const plane = await startControlPlane({ crds: Widget.crd });
+const plane = await startControlPlane({ crds: Widget.crd, garbageCollection: runs("storm") });
 const check: Bench["check"] = (promise, holds, figures) => {
   console.log(`${holds ? "ok  " : "FAIL"}  ${promise}: ${figures}`);
   if (!holds) process.exitCode = 1;
 };
 
 for (const [name, run] of Object.entries(parts)) {
-  if (!asked.includes(name) && !asked.includes("all")) continue;
+  if (!runs(name)) continue;
   console.log(`${name} (Kubernetes ${plane.version}, Node ${process.versions.node}, seed ${options.seed})`);
   await run({ plane, folder, check }, options).catch((error) =>
     check(`${name} runs to its end`, false, error.message),

@@ -15,7 +15,7 @@ export interface Vitals {
 
 /** The operator as a process, behind a proxy of its own. */
 export class Replica {
-  /** How often it ended without being killed. */
+  /** How often it ended without being asked to, or failed to stop. */
   crashes = 0;
   #child!: ChildProcess;
 
@@ -28,15 +28,15 @@ export class Replica {
     this.#start();
   }
 
-  async killAndRestart() {
-    await this.kill();
+  async killAndRestart(signal?: NodeJS.Signals) {
+    await this.kill(signal);
     this.#start();
   }
 
-  async kill() {
+  async kill(signal: NodeJS.Signals = "SIGKILL") {
     const child = this.#child;
     if (child.exitCode !== null || child.signalCode !== null) return;
-    child.kill("SIGKILL");
+    child.kill(signal);
     await once(child, "exit");
   }
 
@@ -62,7 +62,7 @@ export class Replica {
       stdio: ["ignore", log, log, "ipc"],
     });
     closeSync(log);
-    child.on("exit", () => (this.crashes += child.killed ? 0 : 1));
+    child.on("exit", (code) => (this.crashes += child.killed && !code ? 0 : 1));
     this.#child = child;
   }
 }

@@ -3,8 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ConfigMap } from "crdkit/k8s";
 import { startFaultProxy } from "crdkit/testing";
 import { Random } from "../conformance/random.js";
-import { isMisplaced, isStuck, lacksResult, provisioned } from "./audit.js";
+import { awaitsCollector, isMisplaced, isStuck, lacksResult, provisioned } from "./audit.js";
+import { ChildAudit } from "./children.js";
 import { Churn } from "./churn.js";
+import { DiskService } from "./disk-service.js";
 import { Mischief } from "./mischief.js";
 import { Replica, type Vitals } from "./replica.js";
 import { Widget } from "./subject.js";
@@ -26,17 +28,21 @@ export interface StormOptions {
 /** Three sharded replicas, in rounds of churn and faults. After each round they must converge. */
 export async function storm(bench: Bench, options: StormOptions) {
   await prepareNamespace(bench.plane, namespace);
+  const disks = new DiskService(new Random(`${options.seed} disks`));
+  const diskService = await disks.start();
   const start = async (name: string) =>
     new Replica(name, await startFaultProxy(bench.plane.kubeConfig), bench.folder, {
       namespaces: [namespace],
       coordination,
+      diskService,
     });
   const replicas = await Promise.all(["elder", "second", "third"].map(start));
   const ending = new AbortController();
   try {
-    await new Storm(bench, options, replicas).run(ending.signal);
+    await new Storm(bench, options, replicas, disks).run(ending.signal);
   } finally {
     ending.abort();
+    disks.stop();
     await Promise.all(replicas.map((replica) => replica.kill().then(() => replica.proxy.stop())));
   }
 }
@@ -44,6 +50,7 @@ export async function storm(bench: Bench, options: StormOptions) {
 class Storm {
   readonly #random: Random;
   readonly #churn: Churn;
+  readonly #children: ChildAudit;
   readonly #mischief: Mischief;
   readonly #misplaced = new Set<string>();
   #versions = 0;
@@ -52,20 +59,32 @@ class Storm {
     private readonly bench: Bench,
     private readonly options: StormOptions,
     private readonly replicas: Replica[],
+    private readonly disks: DiskService,
   ) {
     this.#random = new Random(options.seed);
     this.#mischief = new Mischief(new Random(`${options.seed} faults`));
-    this.#churn = new Churn(bench.plane.client, namespace, objectCount, new Random(`${options.seed} churn`));
+    const { client } = bench.plane;
+    this.#children = new ChildAudit(client, namespace);
+    this.#churn = new Churn(
+      client,
+      namespace,
+      objectCount,
+      new Random(`${options.seed} churn`),
+      this.#children,
+    );
   }
 
   async run(signal: AbortSignal) {
     void this.#auditEachVersion(signal);
+    void this.#children.watch(signal);
+    for (const { proxy } of this.replicas) this.#children.observe(proxy);
     await this.#churn.replenish();
     await this.#converge();
     const samples: Vitals[] = [];
     for (let round = 1; round <= this.options.rounds; round++) {
       await this.#rage(Math.ceil((leastFaults * round) / this.options.rounds));
       const seconds = await this.#converge();
+      await this.#children.clearOrphans();
       // The elder is never killed, so whatever leaks adds up in it.
       samples.push((await this.replicas[0]!.vitals(true))!);
       const progress = `${this.#churn.changes} changes and ${this.#mischief.total} faults so far`;
@@ -74,6 +93,8 @@ class Storm {
     await this.#churn.replenish();
     await this.#converge();
     await this.#judge(samples);
+    this.#judgeChildren();
+    this.#judgeDisks();
   }
 
   async #auditEachVersion(signal: AbortSignal) {
@@ -110,10 +131,12 @@ class Storm {
       await sleep(20);
     };
 
+    const killed = 1 + random.below(2);
     await Promise.all([
       ...Array.from({ length: churners }, () => repeat(() => this.#churn.burst())),
       repeat(strike),
-      once("kill -9", () => replicas[1 + random.below(2)]!.killAndRestart()),
+      once("kill -9", () => replicas[killed]!.killAndRestart()),
+      once("graceful stop and join", () => replicas[3 - killed]!.killAndRestart("SIGTERM")),
       once("silent connections", () => random.pick(replicas).proxy.goSilent()),
     ]);
     // The churn has stopped, so that it knows what became of each of its writes. The replicas have not caught up.
@@ -123,7 +146,7 @@ class Storm {
     for (const { proxy } of replicas) proxy.requests.length = 0;
   }
 
-  /** Rejects, naming an object, if a result stays lost or a finalizer stuck. */
+  /** Rejects, naming an object, if a result, child or disk stays missing or a finalizer stuck. */
   #converge(): Promise<number> {
     return secondsUntil(async () => {
       const vitals = await Promise.all(this.replicas.map((replica) => replica.vitals()));
@@ -139,9 +162,47 @@ class Storm {
       const lacking = objects.find((object) => lacksResult(object, settings));
       if (stuck) return `a finalizer is stuck: ${JSON.stringify(stuck)}`;
       if (lacking) return `a result is lost: ${JSON.stringify(lacking)}`;
+      const uncollected = objects.find(awaitsCollector);
+      if (uncollected) return `the garbage collector is not done: ${JSON.stringify(uncollected)}`;
+      const diskless = objects.find(
+        ({ metadata, spec }) => spec.names && !metadata.deletionTimestamp && !this.disks.has(metadata.uid),
+      );
+      if (diskless) return `a disk is missing: ${JSON.stringify(diskless)}`;
+      const child = await this.#children.obstacle(objects);
+      if (child) return child;
       const held = vitals.reduce((sum, vital) => sum + vital!.objects, 0);
       return held === objects.length ? undefined : `the replicas hold ${held} objects of ${objects.length}`;
     }, 500);
+  }
+
+  /** Each way for a child to end must have occurred, or the storm has shown nothing. */
+  #judgeChildren() {
+    const { wrong, pruned, collected, orphaned } = this.#children.verdict();
+    const faults = [...wrong].map(([fault, names]) => `${fault}: ${some(names)}`);
+    this.bench.check(
+      "no child wrongly deleted",
+      wrong.size === 0 && pruned > 0 && collected > 0 && orphaned > 0,
+      `${faults.join(", ") || 0} (${pruned} pruned, ${collected} collected, ${orphaned} orphans survived)`,
+    );
+  }
+
+  #judgeDisks() {
+    const { bench, disks } = this;
+    const { deleted, forced } = this.#churn;
+    const { owners, failures } = disks;
+    const doubled = owners.filter((uid) => disks.made(uid) > 1);
+    const due = owners.filter((uid) => deleted.has(uid) && !forced.has(uid));
+    const leaked = due.filter((uid) => disks.has(uid));
+    bench.check(
+      "nothing outside made twice",
+      doubled.length === 0,
+      `${some(doubled)} (${owners.length} disks, ${failures} failed replies)`,
+    );
+    bench.check(
+      "nothing outside leaked",
+      leaked.length === 0 && due.length > 0,
+      `${some(leaked)} (of ${due.length} to delete)`,
+    );
   }
 
   async #judge(samples: Vitals[]) {
@@ -162,7 +223,6 @@ class Storm {
     const writes = replicas.flatMap(({ proxy }) => proxy.find({ write: true, resource: /^(?!leases)/ }));
 
     const kinds = [...counts].sort(([, a], [, b]) => b - a).map(([name, count]) => `${name}: ${count}`);
-    const some = (found: unknown[]) => [found.length, ...found.slice(0, 3)].join("; ");
     check(`at least ${leastFaults} faults`, total >= leastFaults, `${total} (${kinds.join(", ")})`);
     console.log(
       `ok    no lost result, stuck finalizer or crash: ${objects.length} objects, ${changes} changes`,
@@ -191,4 +251,8 @@ class Storm {
       samples.map((s) => s.descriptors).join(", "),
     );
   }
+}
+
+function some(found: unknown[]): string {
+  return [found.length, ...found.slice(0, 3)].join("; ");
 }

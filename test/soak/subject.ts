@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ConfigMap } from "crdkit/k8s";
+import { ConfigMap, Secret } from "crdkit/k8s";
 import { testKind } from "../support/kinds.js";
 
 export const operatorName = "soak.example.com";
@@ -37,4 +37,46 @@ export function soakHandlers(note: (line: string) => void): any[] {
     note(`-${object.metadata.uid}`);
   });
   return [made, ready, resized, cleaned];
+}
+
+/** With the parent's uid in it, so that a namesake adopts nothing and each child has one parent to be judged by. */
+export function childName(parent: string, name: string): string {
+  return `${parent}.${name}`;
+}
+
+export function parseChildName(text: string) {
+  const [parent, name] = text.split(".");
+  return { parent, name };
+}
+
+/** A widget with `names` has a child for each, and a disk in the service at `url`. */
+export function ownerHandlers(url: string): any[] {
+  const common = {
+    when: ({ object }) => object.spec.names !== undefined,
+    backoff: { initial: 500, max: "2s" },
+  };
+  const children = Widget.reconcile(
+    { ...common, id: "children", owns: [Secret], prune: true },
+    async ({ object: { metadata, spec }, apply }) => {
+      for (const name of spec.names) {
+        const data = name === "main" ? { size: btoa(spec.size) } : { name: btoa(name) };
+        await apply(new Secret({ metadata: { name: childName(metadata.uid, name) }, data }));
+      }
+    },
+  );
+  const call = async (method: string, { object, signal, observed = "" }) => {
+    const reply = await fetch(`${url}/${object.metadata.uid}/${observed}`, { method, signal });
+    const answer = await reply.json();
+    if (!reply.ok) throw new Error(`the disk service answered ${method} with ${reply.status}`);
+    return answer;
+  };
+  const disk = Widget.external(
+    { ...common, id: "disk", creationGrace: "10s", observe: (context) => call("GET", context) },
+    {
+      create: (context) => call("POST", context),
+      delete: (context) => call("DELETE", context),
+      status: () => Widget.status().setCondition({ type: "Disk", status: "True" }),
+    },
+  );
+  return [children, disk];
 }
