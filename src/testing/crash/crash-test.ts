@@ -4,14 +4,16 @@ import { Client } from "../../client/client.js";
 import type { Stored } from "../../schema/object.js";
 import type { CrashTestOptions, CrashTestResult } from "./options.js";
 import { compare, type Snapshot } from "./snapshot.js";
-import { Trial, type CrashPoint, type Outcome } from "./trial.js";
+import { Trial, type CrashPoint, type Lag, type Outcome } from "./trial.js";
 
 type StepCrash = CrashPoint & { readonly step: string };
+type StepLag = Lag & { readonly step: string };
 
 /**
  * Runs a scenario once cleanly, and then again for each write that the operator made: once with a crash
  * just before it, and once with a crash just after. Each step must end as it did in the clean run, and an
  * operator that is restarted then must write nothing. Rejects with the first crash for which that fails.
+ * With `laggingWatches` it then does the same for each kind whose watch could lag in each step.
  */
 export async function crashTest(options: CrashTestOptions): Promise<CrashTestResult> {
   checkOptions("crashTest", options, {
@@ -21,6 +23,7 @@ export async function crashTest(options: CrashTestOptions): Promise<CrashTestRes
     outside: true,
     ignore: true,
     writesOnRestart: true,
+    laggingWatches: true,
     timeout: true,
     logger: true,
   });
@@ -41,7 +44,12 @@ export async function crashTest(options: CrashTestOptions): Promise<CrashTestRes
       const crash = await replay(options, client, clean, point);
       if (crash !== undefined) crashes.push(crash);
     }
-    return { crashes, unreached: points.length - crashes.length };
+    const result = { crashes, unreached: points.length - crashes.length };
+    if (!options.laggingWatches) return result;
+
+    const lags: string[] = [];
+    for (const lag of lagsIn(clean)) lags.push(await replayLagging(options, client, clean, lag));
+    return { ...result, lags };
   } finally {
     await client.close();
   }
@@ -81,6 +89,40 @@ async function replay(
     if (crashes) await checkRestart(options, trial, snapshot);
   });
   return describe(trial);
+}
+
+/** The watch of a kind that does not change in a step has nothing to lag behind. */
+function lagsIn(clean: ReadonlyMap<string, Outcome>): StepLag[] {
+  return [...clean].flatMap(([step, { changed }]) =>
+    changed.flatMap((resource) => [false, true].map((restart) => ({ step, resource, restart }))),
+  );
+}
+
+/** Resolves to the lag in words. */
+async function replayLagging(
+  options: CrashTestOptions,
+  client: Client,
+  clean: ReadonlyMap<string, Outcome>,
+  lag: StepLag,
+): Promise<string> {
+  const restart = lag.restart ? ", and a restart before it caught up" : "";
+  const description = `the watch of ${lag.resource} lagging in step "${lag.step}"${restart}`;
+  let lagged = false;
+  const cause = (): string => (lagged ? `With ${description}` : "In a second run without any lag");
+
+  await playSteps(options, client, cause, async (trial, step) => {
+    const [act, expected] = [options.steps[step]!, clean.get(step)!];
+    lagged ||= step === lag.step;
+    const { snapshot, recreated } = await (step === lag.step ? trial.laggingStep(act, lag) : trial.step(act));
+    const lines = [
+      ...compare(expected.snapshot, snapshot, options.ignore ?? []),
+      ...recreated
+        .filter((name) => !expected.recreated.includes(name))
+        .map((name) => `${name} was deleted and made again, but the clean run kept it`),
+    ];
+    if (lines.length > 0) fail("the result differs from the clean run's", lines);
+  });
+  return description;
 }
 
 /** Plays each step in a new namespace, and puts any failure into words that begin with `cause`. */

@@ -1,3 +1,5 @@
+import { toError } from "../../base/to-error.js";
+import type { BodySink } from "../../client/net/exchange.js";
 import { describeTarget, targetOf } from "../../client/paths.js";
 import { Transport, type ApiRequest } from "../../client/transport.js";
 
@@ -19,6 +21,8 @@ const incidental = /^(events|selfsubject\w+)$/;
  */
 export class MortalTransport extends Transport {
   fate: Fate = () => undefined;
+  /** Decides when a watch gets what the server has sent. */
+  onEvents = (_resource: string, deliver: () => void): void => deliver();
   onDeath = (): void => {};
   readonly #inFlight = new Set<Promise<unknown>>();
   #dead = false;
@@ -42,6 +46,25 @@ export class MortalTransport extends Transport {
     this.#inFlight.delete(answered);
     if (crash === "after") this.#die();
     return this.#dead ? this.#hang() : reply;
+  }
+
+  override stream(request: ApiRequest, sink: BodySink): Promise<void> {
+    const { resource } = targetOf(request.method, request.path.split("?")[0]!, true);
+    const failed = new AbortController();
+    const signal = request.signal ? AbortSignal.any([request.signal, failed.signal]) : failed.signal;
+    let open = true;
+    // What is held when a watch ends is dropped, and comes again when the watch resumes from its last event.
+    const deliver = (chunk: Buffer): void => {
+      try {
+        if (open && !signal.aborted) sink.data(chunk);
+      } catch (error) {
+        failed.abort(toError(error));
+      }
+    };
+    const data = (chunk: Buffer): void => this.onEvents(resource, () => deliver(chunk));
+    return super
+      .stream({ ...request, signal }, { opened: () => sink.opened(), data })
+      .finally(() => (open = false));
   }
 
   /** Resolves once the server has answered all that was sent, so that nothing lands later. */

@@ -4,7 +4,7 @@ import type { Client } from "../../client/client.js";
 import type { KubeConfigSource } from "../../client/config/access.js";
 import type { Operator } from "../../operator/operator.js";
 
-/** One run of a scenario: the clean one, or one with a crash. */
+/** One run of a scenario: the clean one, or one with a crash or a lagging watch. */
 export interface CrashTestRun {
   /** New for each run. Put it in the name of whatever the run makes outside it. */
   readonly namespace: string;
@@ -29,6 +29,8 @@ export interface CrashTestOptions {
   readonly ignore?: readonly string[];
   /** Lets a restarted operator write, as one that calls `client.apply` does, if nothing changes. Default: false. */
   readonly writesOnRestart?: boolean;
+  /** Also replays each step with the watch of one kind lagging behind the others, for each kind. Default: false. */
+  readonly laggingWatches?: boolean;
   /** How long the operator may take to start, and to settle after a step. Default: 30s. */
   readonly timeout?: Duration;
   /** Default: nothing is logged. */
@@ -41,4 +43,6 @@ export interface CrashTestResult {
   readonly crashes: readonly string[];
   /** How many crash points were never reached, because a replay needed fewer writes than the clean run. */
   readonly unreached: number;
+  /** With `laggingWatches`, the lags that were survived, such as `the watch of secrets lagging in step "create"`. */
+  readonly lags?: readonly string[];
 }

@@ -39,6 +39,20 @@ export function snapshotOf(
   return snapshot.set("outside the cluster", steady(JSON.parse(JSON.stringify({ outside }))));
 }
 
+/** The objects that have a namesake with another uid among the earlier ones, named as in a snapshot. */
+export function recreatedSince(
+  namespace: string,
+  earlier: readonly Stored[],
+  objects: readonly Stored[],
+): string[] {
+  const place = ({ kind, metadata }: Stored): string => `${kind} ${metadata.namespace}/${metadata.name}`;
+  const [places, uids] = [new Set(earlier.map(place)), new Set(earlier.map(({ metadata }) => metadata.uid))];
+  const steady = steadier(namespace, objects);
+  return objects
+    .filter((object) => places.has(place(object)) && !uids.has(object.metadata.uid))
+    .map(({ kind, metadata }) => `${kind} "${steady(metadata.name) as string}"`);
+}
+
 function steadier(namespace: string, objects: readonly Stored[]): (value: unknown) => unknown {
   const generated = objects.map(({ metadata }) => metadata).filter(({ generateName }) => generateName);
   const steadyText = (text: string): string =>

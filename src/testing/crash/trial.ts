@@ -1,10 +1,13 @@
 import { milliseconds } from "../../base/duration.js";
 import { pause } from "../../client/abort.js";
+import { targetOf } from "../../client/paths.js";
+import type { Stored } from "../../schema/object.js";
 import { activityOf, storesOf } from "../activity.js";
+import { HeldEvents } from "./held-events.js";
 import { Life } from "./life.js";
 import type { Fate } from "./mortal-transport.js";
 import type { CrashTestOptions, CrashTestRun } from "./options.js";
-import { snapshotOf, type Snapshot } from "./snapshot.js";
+import { recreatedSince, snapshotOf, type Snapshot } from "./snapshot.js";
 import { Survey } from "./survey.js";
 
 export interface CrashPoint {
@@ -13,13 +16,28 @@ export interface CrashPoint {
   readonly write: number;
 }
 
+export interface Lag {
+  /** The plural of the kind whose watch lags. */
+  readonly resource: string;
+  /** Whether a new operator takes over before the watch catches up. */
+  readonly restart: boolean;
+}
+
 /** What came of a step or a restart. */
 export interface Outcome {
   readonly writes: readonly string[];
   readonly snapshot: Snapshot;
+  /** The plurals of the watched kinds whose objects changed. */
+  readonly changed: readonly string[];
+  /** The objects that were there before, and were deleted and made again. */
+  readonly recreated: readonly string[];
 }
 
 const pollInterval = 10;
+/** An operator that keeps retrying may be waiting for just the events that are held. */
+const longestHold = 2_000;
+/** A step that has not returned, while nothing has happened for this long, is waiting for the operator. */
+const stepPatience = 250;
 
 /** One run of the scenario. Its operator is started again as soon as it crashes, since a step may be waiting for it. */
 export class Trial {
@@ -27,10 +45,13 @@ export class Trial {
   crashedAt: string | undefined;
   readonly #survey: Survey;
   readonly #lives: Life[] = [];
+  readonly #held = new HeldEvents();
   /** Resolves once the last life has been made and told to start. */
   #reviving: Promise<void> = Promise.resolve();
   #startError: Error | undefined;
   #writes: string[] = [];
+  #changed = new Set<string>();
+  #objects: readonly Stored[] = [];
   #crashPoint: CrashPoint | undefined;
 
   constructor(
@@ -51,6 +72,7 @@ export class Trial {
 
   async step(act: (run: CrashTestRun) => unknown, crashPoint?: CrashPoint): Promise<Outcome> {
     this.#writes = [];
+    this.#changed = new Set();
     this.#crashPoint = crashPoint;
     await act(this.run);
     const { engine } = (await this.#settled()).runtime;
@@ -58,10 +80,28 @@ export class Trial {
     const objects = await this.#survey.objects(storesOf(engine));
     const handledKinds = [...engine.controllers.values()].map(({ descriptor }) => descriptor.kind);
     const outside = await this.options.outside?.(this.run);
+    const recreated = recreatedSince(this.run.namespace, this.#objects, objects);
+    const watched = new Set(storesOf(engine).map(({ descriptor }) => descriptor.plural));
+    this.#objects = objects;
     return {
+      changed: [...watched].filter((resource) => this.#changed.has(resource)).sort(),
+      recreated,
       writes: [...this.#writes],
       snapshot: snapshotOf(this.run.namespace, objects, outside, handledKinds),
     };
+  }
+
+  /** Plays a step in which one watch gets its events only when the operator has nothing else to do. */
+  laggingStep(act: (run: CrashTestRun) => unknown, lag: Lag): Promise<Outcome> {
+    return this.step(async (run) => {
+      this.#held.resource = lag.resource;
+      let returned = false;
+      const acting = (async () => await act(run))().finally(() => (returned = true));
+      const lagging = this.#releaseWhenIdle(lag, () => returned).finally(() => this.#held.end());
+      // Neither may outlive the step, even if the other fails.
+      await Promise.allSettled([acting, lagging]);
+      await Promise.all([acting, lagging]);
+    });
   }
 
   async end(): Promise<void> {
@@ -73,6 +113,8 @@ export class Trial {
 
   readonly #fate: Fate = ({ path, description }) => {
     this.#survey.include(path);
+    // The cache may show a write, and the step end, before its event comes.
+    this.#changed.add(targetOf("GET", path, false).resource.split("/")[0]!);
     if (this.#writes.push(description) !== this.#crashPoint?.write) return undefined;
     this.crashedAt = description;
     return this.#crashPoint.when;
@@ -84,6 +126,10 @@ export class Trial {
       const life = new Life(await this.options.operator(this.run), this.run.namespace, this.options);
       life.transport.fate = this.#fate;
       life.transport.onDeath = () => this.#revive();
+      life.transport.onEvents = (resource, deliver) => {
+        this.#changed.add(resource);
+        this.#held.pass(resource, deliver);
+      };
       this.#lives.push(life);
       life.operator.start().catch(noteError);
     };
@@ -91,8 +137,42 @@ export class Trial {
     this.#reviving = replace().catch(noteError);
   }
 
+  get #timeout(): number {
+    return milliseconds(this.options.timeout ?? "30s", "timeout");
+  }
+
+  /** Each delivery may lead to writes, whose events are held in turn. */
+  async #releaseWhenIdle({ restart }: Lag, returned: () => boolean): Promise<void> {
+    const life = this.#lives.at(-1)!;
+    for (const deadline = performance.now() + this.#timeout; performance.now() < deadline;) {
+      const last = await this.#idleButForLag(life, returned);
+      if (restart && (last || this.#held.count > 0)) {
+        this.#revive();
+        // The lag lasts until the old operator has stopped, so that it never catches up.
+        return this.#reviving;
+      }
+      if (last && this.#held.count === 0 && (await this.#activity(life)) === undefined) return;
+      this.#held.release();
+    }
+  }
+
+  /** Waits until only held events could move things on. Resolves to whether the step had returned by then. */
+  async #idleButForLag(life: Life, returned: () => boolean): Promise<boolean> {
+    let start = performance.now();
+    let [quietSince, held, last] = [start, this.#held.count, returned()];
+    for (;;) {
+      await pause(pollInterval);
+      // However long the step took, the operator gets the whole hold to act on its last change.
+      if (!last && returned()) [last, start] = [true, performance.now()];
+      const busy = await this.#activity(life, this.#held.resource);
+      const now = performance.now();
+      if (busy || held !== this.#held.count) [quietSince, held] = [now, this.#held.count];
+      if (now - start > longestHold || (!busy && (last || now - quietSince > stepPatience))) return last;
+    }
+  }
+
   async #settled(): Promise<Life> {
-    const timeout = milliseconds(this.options.timeout ?? "30s", "timeout");
+    const timeout = this.#timeout;
     for (const deadline = performance.now() + timeout; ; await pause(pollInterval)) {
       const reviving = this.#reviving;
       await reviving;
@@ -109,11 +189,12 @@ export class Trial {
     }
   }
 
-  async #activity({ runtime: { engine, phase } }: Life): Promise<string | undefined> {
+  async #activity({ runtime: { engine, phase } }: Life, lagging?: string): Promise<string | undefined> {
     const busy = activityOf(engine) ?? (phase === "running" ? undefined : `it is ${phase}`);
     if (busy) return busy;
     const writes = this.#writes.length;
-    const current = await Promise.all(storesOf(engine).map((store) => this.#survey.isCurrent(store)));
+    const stores = storesOf(engine).filter(({ descriptor }) => descriptor.plural !== lagging);
+    const current = await Promise.all(stores.map((store) => this.#survey.isCurrent(store)));
     const moved = current.includes(false) || writes !== this.#writes.length;
     return moved ? "its objects keep changing" : activityOf(engine);
   }
