@@ -6,17 +6,17 @@ import { InputError, reasonOf } from "../src/base/input-error.js";
 import { isRecord } from "../src/base/json.js";
 import type { Operator } from "../src/index.js";
 
-const mend = "end it with `export default new Operator({ … })`, and start the operator with `crdkit run`";
+const fix = "end it with `export default new Operator({ … })`, and start the operator with `crdkit run`";
 
 /** The `Operator` that a file default-exports. */
 export async function loadOperator(file: string): Promise<Operator> {
   // A file without a default export most likely starts its operator, which loading it must not do.
   if (!/\bexport\s+default\b|\bdefault\s*[,}]/.test(readSourceText(file))) {
-    throw new InputError({ file }, `has no default export; ${mend}`);
+    throw new InputError({ file }, `has no default export; ${fix}`);
   }
   const { default: operator } = await loadModule(file);
   if (isRecord(operator) && "~definition" in operator) return operator as unknown as Operator;
-  throw new InputError({ file }, `has a default export that is not an Operator; ${mend}`);
+  throw new InputError({ file }, `has a default export that is not an Operator; ${fix}`);
 }
 
 function readSourceText(file: string): string {
@@ -40,8 +40,8 @@ export async function loadOperatorFor(file: string, kubeConfig: string): Promise
   const operator = await loadOperator(file);
   const chosen = await loadAccess(operator["~definition"].kubeConfig).catch(() => undefined);
   if (chosen?.cluster.server === wanted.cluster.server) return operator;
-  const mend = "leave out the operator's kubeConfig option, so that KUBECONFIG decides";
-  throw new InputError({ file }, `chooses a cluster other than ${wanted.cluster.server}; ${mend}`);
+  const fix = "leave out the operator's kubeConfig option, so that KUBECONFIG decides";
+  throw new InputError({ file }, `chooses a cluster other than ${wanted.cluster.server}; ${fix}`);
 }
 
 /** Resolves once a signal or `stop` has stopped the operator. */

@@ -123,7 +123,7 @@ function container(operator: OperatorDefinition, image: string): object {
     ],
     ...(webhooks && { lifecycle: { preStop: { sleep: { seconds: drainSeconds } } } }),
     startupProbe: { ...probe("/livez"), periodSeconds: 2, failureThreshold: 60 },
-    // Not /healthz: a restart mends neither a missing right nor an API server that is down.
+    // Not /healthz: a restart fixes neither a missing right nor an API server that is down.
     livenessProbe: probe("/livez"),
     readinessProbe: probe("/readyz"),
     resources: { requests: { cpu: "50m", memory: "128Mi" }, limits: { memory: "512Mi" } },

@@ -18,7 +18,7 @@ export interface DevOptions {
   readonly onReady: (kubeConfig: string) => void;
   readonly onProgress: (message: string) => void;
   readonly onNotice: Notify;
-  /** Gets failures that the next change to a file may mend. */
+  /** Gets failures that the next change to a file may fix. */
   readonly onError: (message: string) => void;
 }
 

@@ -37,8 +37,8 @@ export async function check(options: CheckOptions = {}): Promise<Report> {
   checkNames("check", { out });
   const lock = readLock(out);
   if (!lock) {
-    const mend = `run \`${genCommand(out, "--crd", "SOURCE")}\`, or name the generated folder with --out`;
-    throw new InputError({ file: join(out, lockFileName) }, `does not exist; ${mend}`);
+    const fix = `run \`${genCommand(out, "--crd", "SOURCE")}\`, or name the generated folder with --out`;
+    throw new InputError({ file: join(out, lockFileName) }, `does not exist; ${fix}`);
   }
   const origins = await findOrigins({}, lock, { out, cache, notify });
   const plan = await planOutput(origins, lock, { out, cache, onProgress });
@@ -81,14 +81,14 @@ function unlistedFiles(lock: Lock, planned: Lock, out: string, cache: boolean): 
     .kindFiles()
     .filter((path) => !(path in lock.files) && looksGenerated(folder.read(path) ?? ""));
   return unlisted.map((path) => {
-    const mend =
+    const fix =
       path in planned.files
         ? `run \`${regenerateCommand(out, undefined, cache)}\``
         : "delete it, or name its source to `crdkit gen`";
     return finding(
       "error",
       { file: join(out, path) },
-      { message: `is left over: ${lockFileName} does not list it; ${mend}` },
+      { message: `is left over: ${lockFileName} does not list it; ${fix}` },
     );
   });
 }
@@ -96,12 +96,12 @@ function unlistedFiles(lock: Lock, planned: Lock, out: string, cache: boolean): 
 /** A file that is gone will not come back by itself, so it fails the check. A server may. */
 function notCompared({ entry, name, unread }: Supplier, out: string): Finding {
   const kinds = [...new Set(Object.keys(entry.kinds).map((key) => kindOfKey(key).kind))].join(", ");
-  const mends = {
+  const fixes = {
     path: `restore it, name its new place with --crd, or run \`${genCommand(out, "--forget", name)}\``,
     url: "check again when it answers, or generate from a copy in the repository",
     stream: "generate from a file to have it compared",
     cluster: "add --cluster",
   };
-  const message = `could not compare ${kinds} with the source: ${unread}; ${mends[entry.type]}`;
+  const message = `could not compare ${kinds} with the source: ${unread}; ${fixes[entry.type]}`;
   return finding(entry.type === "path" ? "error" : "warning", { file: join(out, lockFileName) }, { message });
 }

@@ -52,7 +52,7 @@ async function expectedBy(supplier: Supplier, key: string, file: string): Promis
 
 function differences(expected: Descriptor, installed: Descriptor, file: string): Finding[] {
   const { kind } = expected;
-  const mend = "install the CRD that the code was generated from, or generate from the installed one";
+  const fix = "install the CRD that the code was generated from, or generate from the installed one";
   const settings = [
     ["scope", ({ namespaced }: Descriptor) => (namespaced ? "Namespaced" : "Cluster")],
     ["plural", ({ plural }: Descriptor) => plural],
@@ -61,7 +61,7 @@ function differences(expected: Descriptor, installed: Descriptor, file: string):
 
   const findings = settings
     .filter(([, read]) => read(expected) !== read(installed))
-    .map(([name, read]) => `in the cluster the ${name} is ${read(installed)}, not ${read(expected)}; ${mend}`)
+    .map(([name, read]) => `in the cluster the ${name} is ${read(installed)}, not ${read(expected)}; ${fix}`)
     .map((message) => finding("error", { file }, { kind, message }));
   for (const { path, certain, message, ...rest } of compareSchemas(expected.schema, installed.schema)) {
     const details = { ...rest, kind, path: formatSchemaPath(path), message: `in the cluster: ${message}` };

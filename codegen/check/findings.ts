@@ -14,7 +14,7 @@ export interface Finding {
   readonly name: string;
   /** The field, such as `spec.ports[0].name`. In a schema, `[]` stands for any item and `*` for any key. */
   readonly path: string;
-  /** What is wrong, and often how to mend it. */
+  /** What is wrong, and often how to fix it. */
   readonly message: string;
   /** For a change to a CRD: the version that it concerns, if it is only one. */
   readonly version?: string;

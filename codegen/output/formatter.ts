@@ -19,7 +19,7 @@ export async function formatterFor(file: string): Promise<Formatter> {
   const blamePrettier = (error: unknown): never => {
     // A syntax error is in the text that crdkit made, not in the project's configuration.
     if (error instanceof SyntaxError && "codeFrame" in error) throw error;
-    throw new InputError({ file }, `cannot be formatted; mend prettier's configuration: ${reasonOf(error)}`);
+    throw new InputError({ file }, `cannot be formatted; fix prettier's configuration: ${reasonOf(error)}`);
   };
   const options: Options = (await resolveConfig(filepath, { editorconfig: true }).catch(blamePrettier)) ?? {};
   const plugins = options.plugins?.map((plugin) => (typeof plugin === "string" ? basename(plugin) : ""));

@@ -74,8 +74,8 @@ export async function generate(options: GenerateOptions = {}): Promise<GenerateR
 
 function requireSomethingReadable({ suppliers }: Origins, out: string): void {
   if (suppliers.length === 0) {
-    const mend = "name a source with --crd or --from-cluster, or another folder with --out";
-    throw new InputError({ file: out }, `has no recorded sources to regenerate from; ${mend}`);
+    const fix = "name a source with --crd or --from-cluster, or another folder with --out";
+    throw new InputError({ file: out }, `has no recorded sources to regenerate from; ${fix}`);
   }
   const failure = suppliers.find((supplier) => supplier.failure)?.failure;
   if (failure && suppliers.every(({ unread }) => unread !== undefined)) throw failure;
@@ -104,8 +104,8 @@ async function carryOut(
 
 function reportWhatWasKept({ suppliers }: Origins, { changes }: Plan, out: string, notify: Notify): void {
   for (const { failure, name } of suppliers) {
-    const mend = `its output is kept, and \`--forget ${shellWord(name)}\` drops it`;
-    if (failure) notify(failure, `${failure.reason}; ${mend}`);
+    const fix = `its output is kept, and \`--forget ${shellWord(name)}\` drops it`;
+    if (failure) notify(failure, `${failure.reason}; ${fix}`);
   }
   // A run without sources is meant to bring everything up to date, but it contacts no cluster.
   const fromCluster = suppliers.filter(({ entry }) => entry.type === "cluster").map(({ name }) => name);

@@ -61,8 +61,8 @@ export function readLock(out: string): Lock | undefined {
 
 function parseLock(text: string, file: string): Lock {
   function damaged(what: string, line?: number): never {
-    const mend = "restore it from version control, or delete it and run `crdkit gen --crd` with all sources";
-    throw new InputError({ file, line }, `${what}; ${mend}`);
+    const fix = "restore it from version control, or delete it and run `crdkit gen --crd` with all sources";
+    throw new InputError({ file, line }, `${what}; ${fix}`);
   }
 
   let lock: unknown;

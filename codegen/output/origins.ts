@@ -125,6 +125,6 @@ function chooseSupplier(key: string, suppliers: readonly Supplier[], lock: Lock)
   const [first, ...others] = best as [Supplier, ...Supplier[]];
   const rival = others.find(({ entry }) => entry.kinds[key] !== first.entry.kinds[key]);
   if (!rival) return first;
-  const mend = "run `crdkit gen --crd` with just the one to use";
-  throw new InputError({ file: rival.name }, `defines ${key} differently from ${first.name}; ${mend}`);
+  const fix = "run `crdkit gen --crd` with just the one to use";
+  throw new InputError({ file: rival.name }, `defines ${key} differently from ${first.name}; ${fix}`);
 }

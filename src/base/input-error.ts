@@ -7,7 +7,7 @@ export interface Place {
 /** Takes a remark about the input that does not stop the command. */
 export type Notify = (place: Place, message: string) => void;
 
-/** A command could not run on what it was given. The message says where, why and how to mend it. */
+/** A command could not run on what it was given. The message says where, why and how to fix it. */
 export class InputError extends Error {
   override readonly name = "InputError";
   /** The file, folder, URL or cluster at fault. */

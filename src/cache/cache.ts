@@ -1,4 +1,4 @@
-import { canonicalJson } from "../base/json.js";
+import { canonicalJson, own } from "../base/json.js";
 import type { Logger } from "../base/logger.js";
 import { isStored, type Reading, type Selection } from "../client/list.js";
 import { groupVersionOf, targetOf } from "../client/paths.js";
@@ -26,6 +26,9 @@ export interface CacheOptions {
   readonly log: Logger;
   readonly listener: FeedListener;
 }
+
+/** The resource version that each feed has reached, by `feedId`. */
+export type Positions = Readonly<Record<string, string>>;
 
 export const namespaceDescriptor: Descriptor = {
   apiVersion: "v1",
@@ -72,9 +75,17 @@ export class Cache {
     for (const feed of this.open.keys()) this.close(feed);
   }
 
-  /** Has every feed list again, after a hand-over. */
-  catchUp(): void {
+  /** How far the feeds have got, for the replica that takes over. */
+  positions(): Positions {
+    const feeds = [...this.open.keys()].filter(({ caughtUp }) => caughtUp);
+    return Object.fromEntries(feeds.map((feed) => [feedId(feed), feed.newestVersion]));
+  }
+
+  /** After a hand-over, lists each kind again whose watch is not known to have got as far as the last owner's. */
+  catchUp(positions: Positions): void {
     for (const feed of this.open.keys()) {
+      const reached = compareVersions(feed.version, own(positions, feedId(feed)) ?? "unknown") >= 0;
+      if (reached && !this.behind.has(feed)) continue;
       this.behind.add(feed);
       feed.catchUp();
     }
@@ -269,4 +280,10 @@ export class Cache {
     for (const object of [...feed.known()]) feed.event("DELETED", object);
     feed.listEnded(feed.version);
   }
+}
+
+/** `v1/secrets?tier=db in shop`. It is stored in Leases. */
+function feedId({ store: { descriptor, scope }, namespace }: Feed): string {
+  const selector = scope.labels ? `?${labelSelector(scope.labels)}` : "";
+  return `${descriptor.apiVersion}/${descriptor.plural}${selector}${namespace ? ` in ${namespace}` : ""}`;
 }

@@ -62,7 +62,7 @@ export class Feed implements ListWatchSink {
     private readonly listener: FeedListener,
   ) {}
 
-  /** The server turns it down, which waiting will not mend. */
+  /** The server turns it down, which waiting will not fix. */
   get isRefused(): boolean {
     return this.failure instanceof ApiError && [403, 404, 405].includes(this.failure.code);
   }
@@ -70,6 +70,12 @@ export class Feed implements ListWatchSink {
   /** `secrets in namespace shop` */
   get name(): string {
     return this.store.descriptor.plural + (this.namespace ? ` in namespace ${this.namespace}` : "");
+  }
+
+  /** The newest resource version that it knows of, from the watch or from a reply. */
+  get newestVersion(): string {
+    const versions = Array.from(this.overlays.values(), ({ version }) => version);
+    return versions.reduce((a, b) => (compareVersions(a, b) < 0 ? b : a), this.version);
   }
 
   /** Resolves to whether a list that began after this call has ended. */

@@ -177,6 +177,8 @@ function windDown(state: ObjectState, view: View, verdicts: Verdicts, before: Ef
   const owesWrite =
     phase === "released" && state.results.length + state.successes.length > 0 && turn.end === undefined;
   if (owesWrite && view.holdsLease) return { type: "write", results: true };
+  if (owesWrite)
+    before.push(warn("a last write failed for want of the Lease, so its handlers will run again"));
   const stored = phase === "gone" || turn.end === "stored";
   if (stored && state.successes.length > 0) before.push({ type: "reportSuccesses" });
 

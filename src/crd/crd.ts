@@ -110,8 +110,8 @@ export function readCrd(document: Document, { notify, forServer = false }: ReadO
   const fields = new Fields(document, notify);
   const apiVersion = fields.at(["apiVersion"]);
   if (apiVersion === `${current}beta1`) {
-    const mend = `use a release that has ${current}, or read the installed CRD with --from-cluster`;
-    fields.fail(["apiVersion"], `is ${current}beta1, which Kubernetes 1.22 removed; ${mend}`);
+    const fix = `use a release that has ${current}, or read the installed CRD with --from-cluster`;
+    fields.fail(["apiVersion"], `is ${current}beta1, which Kubernetes 1.22 removed; ${fix}`);
   }
   if (apiVersion !== current) fields.fail(["apiVersion"], `must be ${current}`);
   if (fields.at(["kind"]) !== crdKind) fields.fail(["kind"], `must be ${crdKind}`);

@@ -151,8 +151,8 @@ function checkType(node: Node, path: Path, report: SchemaReport): void {
     report.fail(path, "has no type; add one, or x-kubernetes-preserve-unknown-fields: true");
   }
   if (type !== "object" && Object.keys(node.properties ?? {}).length > 0) {
-    const mend = type === "array" ? "move them under items" : "make the type object, or remove them";
-    report.fail([...path, "properties"], `belongs to type object, but the type is ${type}; ${mend}`);
+    const fix = type === "array" ? "move them under items" : "make the type object, or remove them";
+    report.fail([...path, "properties"], `belongs to type object, but the type is ${type}; ${fix}`);
   }
   if (type === "array" && !node.items) report.fail(path, "is an array without items; add their schema");
   if (type === "string" && isList(node.enum) && node.enum.some((value) => !isText(value ?? ""))) {

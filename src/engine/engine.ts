@@ -1,5 +1,5 @@
 import type { Logger } from "../base/logger.js";
-import { Cache } from "../cache/cache.js";
+import { Cache, type Positions } from "../cache/cache.js";
 import type { Feed, FeedListener } from "../cache/feed.js";
 import { traitsOf } from "../core/traits.js";
 import { describeHandler, type Definition } from "../handlers/definition.js";
@@ -95,10 +95,10 @@ export class Engine {
 
   /**
    * Sets which objects this process handles; at first, none. Another replica may have just handled the new
-   * ones, so they wait until every kind has been listed again. Resolves once it has let go of all others.
+   * ones, so they wait until the caches have caught up with its `positions`. Resolves once it has let go of all others.
    */
-  assign(owns: (object: Stored) => boolean): Promise<void> {
-    if (this.phase === "started") this.cache.catchUp();
+  assign(owns: (object: Stored) => boolean, positions: Positions = {}): Promise<void> {
+    if (this.phase === "started") this.cache.catchUp(positions);
     return this.reassign(owns, false);
   }
 

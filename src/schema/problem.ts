@@ -6,7 +6,7 @@ export interface Problem {
   readonly path: Path;
   /** The schema keyword that is broken, such as `type`, `format` or `required`; or `unknown`, `cel`, `metadata`. */
   readonly rule: string;
-  /** What is wrong and how to mend it. It never quotes the value, which may be secret. */
+  /** What is wrong and how to fix it. It never quotes the value, which may be secret. */
   readonly message: string;
 }
 

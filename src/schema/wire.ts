@@ -77,7 +77,7 @@ function timestamp(date: Date, path: Path): string {
   return date.toISOString().replace("Z", "000Z");
 }
 
-const mends: Readonly<Record<string, string>> = {
+const fixes: Readonly<Record<string, string>> = {
   undefined: "leave it out",
   function: "call it, and use what it returns",
   bigint: "convert it with Number() or String()",
@@ -91,10 +91,10 @@ const mends: Readonly<Record<string, string>> = {
 };
 
 function refuse(path: Path, what: string): never {
-  const mend = mends[what] ?? "use a string, a finite number, a boolean, an array or a plain object";
+  const fix = fixes[what] ?? "use a string, a finite number, a boolean, an array or a plain object";
   throw new NotJsonError({
     path: [...path],
     rule: "json",
-    message: `JSON cannot hold this (${what}); ${mend}`,
+    message: `JSON cannot hold this (${what}); ${fix}`,
   });
 }

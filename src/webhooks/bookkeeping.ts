@@ -1,4 +1,4 @@
-// An update that only keeps books (finalizers, the operator's state annotation) is not shown to webhooks, so that
+// An update that changes only bookkeeping (finalizers, the operator's state annotation) is not shown to webhooks, so that
 // none can leave an object stuck. The API server applies the rule as CEL, which holds even while the operator is
 // down. The webhook server applies it again, for configurations that were written by hand.
 import { jsonEqual } from "../base/json.js";
@@ -10,7 +10,7 @@ const incidentalMetadata = ["finalizers", "managedFields", "resourceVersion", "g
 
 export function isBookkeeping(operator: string, object: KubernetesObject, old: KubernetesObject): boolean {
   const state = operator + stateAnnotationSuffix;
-  const books = ({ metadata }: KubernetesObject): unknown => [
+  const bookkeeping = ({ metadata }: KubernetesObject): unknown => [
     metadata.finalizers,
     metadata.annotations?.[state],
   ];
@@ -20,7 +20,7 @@ export function isBookkeeping(operator: string, object: KubernetesObject, old: K
     without(of.metadata, ["annotations", ...incidentalMetadata]),
     without(of.metadata.annotations ?? {}, [state]),
   ];
-  return !jsonEqual(books(object), books(old)) && jsonEqual(content(object), content(old));
+  return !jsonEqual(bookkeeping(object), bookkeeping(old)) && jsonEqual(content(object), content(old));
 }
 
 function without(record: object, keys: readonly string[]): object {

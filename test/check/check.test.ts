@@ -35,7 +35,7 @@ test.each([
     "example.com/v1/Zipper.ts",
     ({ write }) => write("crds/z.yaml", yaml(crd({ kind: "Zipper" }))),
   ],
-])("a file that %s (%s) fails, and the command that it names mends it", async (state, file, spoil) => {
+])("a file that %s (%s) fails, and the command that it names fixes it", async (state, file, spoil) => {
   const dir = await generated();
   spoil(dir);
   const before = dir.snapshot();

@@ -89,9 +89,9 @@ test.each([
   ["example.org", "Zipper", "error", "a group and a version"],
   ["autoscaling/v1", "HorizontalPodAutoscaler", "warning", "not checked"],
   ["serving.example.com/v1", "Service", "warning", "not checked"],
-])("%s %s is an error only if no cluster can serve it", async (apiVersion, kind, severity, mend) => {
+])("%s %s is an error only if no cluster can serve it", async (apiVersion, kind, severity, fix) => {
   const { findings } = await run(yaml({ apiVersion, kind, metadata: { name: "a" } }));
-  expect(findings).toMatchObject([{ severity, message: expect.stringContaining(mend) }]);
+  expect(findings).toMatchObject([{ severity, message: expect.stringContaining(fix) }]);
 });
 
 test("a rule that cannot be evaluated here is named", async () => {

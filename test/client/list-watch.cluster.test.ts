@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished } from "vitest";
-import { listWatch } from "../../src/client/list-watch.js";
+import { ListWatch } from "../../src/client/list-watch.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { ConfigMap, kindOf, throughProxy, widgetCrd } from "./fixtures.js";
 
@@ -7,27 +7,30 @@ async function setUp() {
   const context = await throughProxy();
   const calls: string[] = [];
   const errors: Error[] = [];
-  const objects: any[] = [];
+  const objects = new Map<string, any>();
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
 
   const start = (kind = ConfigMap, labelSelector?: string) =>
-    listWatch(
+    new ListWatch(
       context.transport,
       kind["~descriptor"],
       { namespace: context.namespace, labelSelector, signal: stop.signal },
       {
+        known: () => objects.values(),
         listStarted: () => calls.push("list"),
-        listed: (page) => calls.push(`page of ${page.length}`) && objects.push(...page),
         listEnded: () => calls.push("listed"),
         watching: () => calls.push("watching"),
         failed: (error) => calls.push("failed") && errors.push(error),
-        event(type, { metadata }) {
+        event(type, object) {
+          const { metadata } = object;
           if (metadata.name === "poison") throw new Error("the sink threw");
           calls.push(`${type} ${metadata.name}`);
+          if (type === "DELETED") objects.delete(metadata.name);
+          else objects.set(metadata.name, object);
         },
       },
-    );
+    ).stopped;
   /** Waits for `last`, and returns the calls since the previous wait. */
   const until = async (last: string) => {
     await expect.poll(() => calls).toContain(last);
@@ -36,14 +39,14 @@ async function setUp() {
   return { ...context, start, until, errors, objects, stop };
 }
 
-describeCluster("listWatch", () => {
+describeCluster("ListWatch", () => {
   it("lists, fills in apiVersion and kind, follows changes, and resolves when aborted", async () => {
     const { start, until, seed, path, objects, stop, proxy } = await setUp();
     await seed("a", { labels: { mine: "yes" } });
     await seed("other");
     const running = start(ConfigMap, "mine=yes");
-    expect(await until("watching")).toEqual(["list", "page of 1", "listed", "watching"]);
-    expect(objects).toMatchObject([{ apiVersion: "v1", kind: "ConfigMap" }]);
+    expect(await until("watching")).toEqual(["list", "ADDED a", "listed", "watching"]);
+    expect([...objects.values()]).toMatchObject([{ apiVersion: "v1", kind: "ConfigMap" }]);
     await cluster.request("PATCH", `${path}/other`, { data: { a: "b" } });
     await cluster.request("PATCH", `${path}/a`, { data: { a: "b" } });
     await cluster.request("DELETE", `${path}/a`);
@@ -60,7 +63,12 @@ describeCluster("listWatch", () => {
       await Promise.all(Array.from({ length: 51 }, () => cluster.request("POST", path, body)));
     proxy.inject({ on: ({ query }) => "continue" in query, refuse: 410 });
     void start();
-    expect((await until("listed")).join()).toBe("list,page of 500,failed,list,page of 500,page of 10,listed");
+    const steps = (await until("listed")).map((call) => call.split(" ")[0]);
+    const added = (count: number) => Array(count).fill("ADDED");
+    expect(steps).toEqual(["list", ...added(500), "failed", "list", ...added(10), "listed"]);
+    expect(proxy.find({ verb: "list" }).map(({ query }) => [query.limit, "continue" in query])).toEqual(
+      [false, true, false, true].map((continued) => ["500", continued]),
+    );
   });
 
   it("resumes a cut watch from its last event, without listing", async () => {
@@ -89,14 +97,19 @@ describeCluster("listWatch", () => {
   });
 
   it("lists again, without reporting a failure, when its position has expired", async () => {
-    const { start, until, proxy, seed } = await setUp();
+    const { start, until, proxy, seed, path } = await setUp();
     void start();
     await seed("a");
     await until("watching");
     await seed("b");
     await until("ADDED b");
+    const held = proxy.inject({ on: { verb: "list" }, hold: "request" });
     proxy.watches().expire();
-    expect(await until("watching")).toEqual(["list", "page of 2", "listed", "watching"]);
+    await held.hit;
+    await cluster.request("DELETE", `${path}/a`);
+    await seed("c");
+    held.release();
+    expect(await until("watching")).toEqual(["list", "ADDED c", "DELETED a", "listed", "watching"]);
   });
 
   it.each([

@@ -96,7 +96,7 @@ function changed(kind: Descriptor, write: Write, from: Fields, random: Random): 
   return value;
 }
 
-/** A sample or a generated object, mostly mended until valid: one change then decides the verdict. */
+/** A sample or a generated object, mostly fixed until valid: one change then decides the verdict. */
 function startingObject(kind: Descriptor, samples: readonly Fields[], name: string, random: Random): Fields {
   const fresh = (): Fields => {
     const parts = Object.entries(kind.schema.properties ?? {}).map(([key, field]) => [
@@ -114,7 +114,7 @@ function startingObject(kind: Descriptor, samples: readonly Fields[], name: stri
     };
   };
   let object = fresh();
-  // The mending relies on our own verdict, so some objects are spared it.
+  // The fixing relies on our own verdict, so some objects are spared it.
   for (let attempts = random.chance(0.9) ? 60 : 0; attempts > 0; attempts--) {
     const problem = validateObject(kind, object).find(({ path }) => path[0] !== "metadata");
     if (!problem) break;

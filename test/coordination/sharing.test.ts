@@ -41,7 +41,7 @@ class Model {
     },
     // Its objects are deleted. They are back at its next event.
     churn: ({ inHand }: Member) => inHand.clear(),
-    // Its tenure ends, and so its work, before anyone may delete its Lease.
+    // Its term ends, and so its work, before anyone may delete its Lease.
     lapse: (member: Member) => {
       member.joined = false;
       member.sent = undefined;

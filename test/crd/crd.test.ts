@@ -125,13 +125,13 @@ test.each([
   ["status: {}", "Status: {}", 'did you mean "status"?'],
   ["status: {}", "status: null", "write `status: {}`"],
   ["unknown-fields", "unknown-field", 'did you mean "x-kubernetes-preserve-unknown-fields"?'],
-])("%j written as %j, which the server would ignore, gets a notice", async (good, bad, mend) => {
+])("%j written as %j, which the server would ignore, gets a notice", async (good, bad, fix) => {
   const schema = object({}, { "x-kubernetes-preserve-unknown-fields": true, "x-display-name": "Widget" });
   const versions = [version("v1", schema, { subresources: { status: {} } })];
   const text = yaml(crd({ versions })).replace(good, bad);
   const { lines, notify } = notices();
   await read(text, notify);
-  expect(lines).toEqual([expect.stringContaining(mend)]);
+  expect(lines).toEqual([expect.stringContaining(fix)]);
   expect(lines[0]).toContain(`crd.yaml:${lineOf(text, bad)}:`);
 });
 

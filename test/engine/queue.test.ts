@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { WorkQueue } from "../../src/engine/queue.js";
 
 test("no item is worked on twice at once, concurrency is kept, and every add is followed by work", async () => {
-  const adds = fc.array(fc.tuple(fc.nat(5), fc.constantFrom("fresh", "backlog"), fc.boolean()), {
+  const adds = fc.array(fc.tuple(fc.nat(5), fc.constantFrom("fresh", "backlog", "retry"), fc.boolean()), {
     size: "medium",
   });
   const property = fc.asyncProperty(adds, fc.integer({ min: 1, max: 4 }), async (steps, concurrency) => {
@@ -16,9 +16,10 @@ test("no item is worked on twice at once, concurrency is kept, and every add is 
       for (let turn = 0; turn < item; turn++) await setImmediate();
       active.delete(item);
     });
+    const kinds = [queue.addKind(), queue.addKind()];
     for (const [item, lane, pause] of steps) {
       owed.add(item);
-      queue.add(item, lane);
+      kinds[item % 2]!(item, lane);
       if (queue.waiting > 6) faults.push(item);
       if (pause) await setImmediate();
     }
@@ -32,10 +33,38 @@ test("an item that keeps changing cannot starve the backlog", async () => {
   let waited = true;
   const queue = new WorkQueue<string>(1, async (item) => {
     if (item === "old") waited = false;
-    else if (waited) queue.add(item, "fresh");
+    else if (waited) add(item, "fresh");
   });
-  queue.add("old", "backlog");
-  queue.add("busy", "fresh");
+  const add = queue.addKind();
+  add("old", "backlog");
+  add("busy", "fresh");
   await queue.drained();
   expect(waited).toBe(false);
+});
+
+/** A queue with four places, whose work never ends. */
+function stuckQueue() {
+  const started: string[] = [];
+  const queue = new WorkQueue<string>(4, (item) => new Promise(() => started.push(item)));
+  return { queue, started };
+}
+
+test("retries get at most half of the places", async () => {
+  const { queue, started } = stuckQueue();
+  const add = queue.addKind();
+  for (const item of ["r1", "r2", "r3", "r4"]) add(item, "retry");
+  await setImmediate();
+  add("healthy", "fresh");
+  await setImmediate();
+  expect(started).toEqual(["r1", "r2", "healthy"]);
+});
+
+test("one kind leaves a place for another", async () => {
+  const { queue, started } = stuckQueue();
+  const [busy, quiet] = [queue.addKind(), queue.addKind()];
+  for (const item of ["b1", "b2", "b3", "b4", "b5"]) busy(item, "fresh");
+  await setImmediate();
+  quiet("q1", "backlog");
+  await setImmediate();
+  expect(started).toEqual(["b1", "b2", "b3", "q1"]);
 });

@@ -131,8 +131,8 @@ describeCluster("the certificate signer", () => {
       { level: "error", error: expect.stringMatching(/^status\.ca \(format\): .*base64.*Uint8Array/) },
     ]);
 
-    await s.restart([CertificateRequest.onCreate({ into: "ca" }, () => Buffer.from("mended")), sibling]);
-    await expect.poll(s.status).toMatchObject({ ca: btoa("mended") });
+    await s.restart([CertificateRequest.onCreate({ into: "ca" }, () => Buffer.from("fixed")), sibling]);
+    await expect.poll(s.status).toMatchObject({ ca: btoa("fixed") });
   });
 
   test.each([

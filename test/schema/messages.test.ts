@@ -27,7 +27,7 @@ test.for<[Schema, unknown, RegExp]>([
   [withRule("int(self) > 0"), secret, /the rule fails because a string is not an integer/],
   [withRule("bool(self)"), secret, /the rule fails because a conversion fails/],
   [withRule("{'a': true}[self]"), secret, /the rule fails because it reads a key/],
-])("a problem gives the cause and the mend, but not the value: %$", ([schema, value, expected]) => {
+])("a problem gives the cause and the fix, but not the value: %$", ([schema, value, expected]) => {
   const problems = specProblems(schema, value);
   expect(problems).toEqual([expect.stringMatching(expected)]);
   expect(problems[0]).not.toContain("s3cret");

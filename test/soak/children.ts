@@ -34,6 +34,13 @@ interface Child {
   goneAt?: number;
 }
 
+/** The engine reads an object afresh by listing its name. */
+function parentReadBy({ verb, resource, query }: ProxiedRequest): string | undefined {
+  return `${verb} ${resource}` === "list widgets"
+    ? query.fieldSelector?.replace("metadata.name=", "")
+    : undefined;
+}
+
 /** Follows what parents want and what becomes of their children, to tell which were wrongly deleted. */
 export class ChildAudit {
   /** By uid, as the children are. */
@@ -64,11 +71,12 @@ export class ChildAudit {
     const spans = new WeakMap<ProxiedRequest, Span>();
     const reads = new Map<string | undefined, Span>();
     proxy.inject({
-      on: ({ verb, resource }) => ["get widgets", "delete secrets"].includes(`${verb} ${resource}`),
+      on: (request) =>
+        parentReadBy(request) !== undefined || `${request.verb} ${request.resource}` === "delete secrets",
       times: Infinity,
       before: (request) => {
         const span = { from: performance.now(), to: Infinity };
-        if (request.verb === "get") return void spans.set(request, span);
+        if (request.verb !== "delete") return void spans.set(request, span);
         const read = reads.get(this.#parents.get(parseChildName(request.name!).parent)?.name);
         const deletion = { ...span, request, read };
         spans.set(request, deletion);
@@ -76,7 +84,7 @@ export class ChildAudit {
       },
       after: (request) => {
         const span = Object.assign(spans.get(request)!, { to: performance.now() });
-        if (request.verb === "get" && request.code === 200) reads.set(request.name, span);
+        if (request.verb !== "delete" && request.code === 200) reads.set(parentReadBy(request), span);
       },
     });
   }

@@ -51,7 +51,7 @@ describe("results", () => {
     ["done", "status (type): expected an object of status fields"],
     [{ net: builder() }, "status.net (json): JSON cannot hold this (StatusBuilder)"],
     [builder().set("count", NaN).set("phase", "Up"), "status.count (json)"],
-  ])("rubbish is refused with path, rule and mend: %#", (result, message) => {
+  ])("rubbish is refused with path, rule and fix: %#", (result, message) => {
     expect(() => toOperations(result)).toThrow(InvalidResultError);
     expect(() => toOperations(result)).toThrow(message);
   });

@@ -9,7 +9,7 @@ import { install } from "./installed.js";
 import { started } from "./support.js";
 
 const { client, kubeConfig } = cluster;
-const Widget = testKind("books.webhooks.test", { statusSubresource: false });
+const Widget = testKind("bookkeeping.webhooks.test", { statusSubresource: false });
 
 describeCluster("webhooks and finalizers", () => {
   beforeAll(() => cluster.installCrds(Widget.crd));

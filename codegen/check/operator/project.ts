@@ -48,8 +48,8 @@ export class Project {
       ts.sys,
     );
     if (resolvedModule?.extension.endsWith(".ts")) return;
-    const mend = 'install crdkit, and set "moduleResolution" to "nodenext" or "bundler" in tsconfig.json';
-    throw new InputError({ file: this.entry }, `cannot be type-checked without crdkit's types; ${mend}`);
+    const fix = 'install crdkit, and set "moduleResolution" to "nodenext" or "bundler" in tsconfig.json';
+    throw new InputError({ file: this.entry }, `cannot be type-checked without crdkit's types; ${fix}`);
   }
 
   /** The program as it would be if some files had other text. Nothing is written. */

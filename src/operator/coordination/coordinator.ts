@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import type { Logger } from "../../base/logger.js";
 import { settlesWithin } from "../../base/timers.js";
 import { toError } from "../../base/to-error.js";
+import type { Positions } from "../../cache/cache.js";
 import { pause } from "../../client/abort.js";
 import { describeTarget, targetOf } from "../../client/paths.js";
 import type { ApiRequest, Transport } from "../../client/transport.js";
@@ -14,7 +15,7 @@ import { LeaseWatch } from "./lease-watch.js";
 import { Leases, type Lease } from "./leases.js";
 import type { Protocol, Replica } from "./protocol.js";
 import { Shards } from "./shards.js";
-import { Tenure } from "./tenure.js";
+import { Term } from "./term.js";
 
 /** How long a stop waits for the server to take the Lease back. */
 const releaseGrace = 2_000;
@@ -31,7 +32,7 @@ export class Coordinator {
   /** Aborts when there may be something new to do. */
   private news = new AbortController();
   private running: Promise<void> | undefined;
-  /** Set while the handlers of a lost tenure have not ended. */
+  /** Set while the handlers of a lost term have not ended. */
   private abortingSince: number | undefined;
   private stepFailure: Error | undefined;
   private reported: string | undefined;
@@ -55,8 +56,9 @@ export class Coordinator {
       log,
       leases: new Leases(transport, namespace, settings.renewDeadline / 2),
       watch: new LeaseWatch((deleted) => this.leasesChanged(deleted)),
-      tenure: new Tenure(settings, { began: () => this.began(), lost: (reason) => this.lost(reason) }),
-      assign: (owns) => this.assign(owns),
+      term: new Term(settings, { began: () => this.began(), lost: (reason) => this.lost(reason) }),
+      assign: (owns, positions) => this.assign(owns, positions),
+      positions: () => engine.cache.positions(),
       inHand: () => engine.inHand(),
     };
     this.protocol = settings.mode === "leader" ? new LeaderElection(this.replica) : new Shards(this.replica);
@@ -64,7 +66,7 @@ export class Coordinator {
   }
 
   get holdsLease(): boolean {
-    return this.replica.tenure.lease !== undefined;
+    return this.replica.term.lease !== undefined;
   }
 
   get members(): number | undefined {
@@ -103,20 +105,20 @@ export class Coordinator {
 
   /** @param idle Whether all handlers have ended. If not, the Lease is left to expire. */
   async stop(idle: boolean): Promise<void> {
-    const { tenure, log } = this.replica;
+    const { term, log } = this.replica;
     this.closing.abort();
     const released = this.release(idle).catch((thrown: unknown) => {
       log.warn({ error: toError(thrown).message }, "the Lease could not be released, and is left to expire");
     });
     await settlesWithin(releaseGrace, released);
-    tenure.end();
+    term.end();
   }
 
   private async release(idle: boolean): Promise<void> {
-    const { leases, tenure, identity } = this.replica;
+    const { leases, term, identity } = this.replica;
     await this.running;
-    const held = tenure.lease;
-    tenure.end();
+    const held = term.lease;
+    term.end();
     if (!held || !idle || (await this.protocol.release(held))) return;
     const latest = await leases.get(held.metadata.name);
     if (latest?.spec?.holderIdentity === identity) await this.protocol.release(latest);
@@ -135,9 +137,9 @@ export class Coordinator {
   }
 
   private async step(): Promise<number> {
-    const { tenure, settings } = this.replica;
-    const { lease } = tenure;
-    // A new tenure would let the old one's handlers write.
+    const { term, settings } = this.replica;
+    const { lease } = term;
+    // A new term would let the old one's handlers write.
     if (!lease && (this.abortingSince !== undefined || this.leaving)) return settings.retryPeriod;
     try {
       const wait = await (lease ? this.protocol.maintain(lease) : this.protocol.acquire());
@@ -161,16 +163,18 @@ export class Coordinator {
   }
 
   private leasesChanged(deleted: Lease | undefined): void {
-    const { tenure } = this.replica;
-    if (deleted && deleted.metadata.uid === tenure.lease?.metadata.uid) tenure.lose("it was deleted");
+    const { term } = this.replica;
+    if (deleted && deleted.metadata.uid === term.lease?.metadata.uid) term.lose("it was deleted");
     this.protocol.observe();
     this.onFirstNews();
     this.news.abort();
   }
 
-  private assign(owns: (object: Stored) => boolean): void {
+  private assign(owns: (object: Stored) => boolean, positions?: Positions): void {
     if (this.leaving || !this.holdsLease) return;
-    void this.engine.assign((object) => this.holdsLease && owns(object)).then(() => this.news.abort());
+    void this.engine
+      .assign((object) => this.holdsLease && owns(object), positions)
+      .then(() => this.news.abort());
   }
 
   private began(): void {

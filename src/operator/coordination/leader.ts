@@ -1,3 +1,4 @@
+import { positionsIn, withPositions } from "./hand-over.js";
 import { sight, timeLeft, type Sighting } from "./lease-watch.js";
 import { timestamp, type Lease, type LeaseSelector, type LeaseSpec } from "./leases.js";
 import { renew, type Protocol, type Replica } from "./protocol.js";
@@ -22,7 +23,7 @@ export class LeaderElection implements Protocol {
   }
 
   async acquire(): Promise<number> {
-    const { leases, watch, tenure, settings } = this.replica;
+    const { leases, watch, term, settings } = this.replica;
     if (this.wait() > 0 && watch.live) return Math.min(this.wait(), settings.retryPeriod);
 
     // The watch may be far behind, as it is after a pause.
@@ -31,27 +32,28 @@ export class LeaderElection implements Protocol {
     if (this.wait() > 0) return Math.min(this.wait(), settings.retryPeriod);
 
     const spec = this.takenFrom(lease);
-    const won = await tenure.write("take", () =>
+    const won = await term.write("take", () =>
       lease ? leases.update({ ...lease, spec }) : leases.create({ name: this.leaseName }, spec),
     );
-    if (won) this.replica.assign(() => true);
+    if (won) this.replica.assign(() => true, positionsIn(lease, this.replica.name));
     return settings.retryPeriod;
   }
 
   async maintain(lease: Lease): Promise<number> {
-    const { tenure } = this.replica;
-    if (tenure.renewIn <= 0) {
+    const { term } = this.replica;
+    if (term.renewIn <= 0) {
       await renew(this.replica, lease, (held) => ({
         ...held,
         spec: { ...held.spec, renewTime: timestamp() },
       }));
     }
-    return tenure.renewIn;
+    return term.renewIn;
   }
 
   release(lease: Lease): Promise<unknown> {
     const spec = { ...lease.spec, holderIdentity: "", leaseDurationSeconds: 1, renewTime: timestamp() };
-    return this.replica.leases.update({ ...lease, spec });
+    const { leases, name } = this.replica;
+    return leases.update(withPositions({ ...lease, spec }, name, this.replica.positions()));
   }
 
   /** How long the last known holder may still be working. */

@@ -1,9 +1,10 @@
 import type { Logger } from "../../base/logger.js";
+import type { Positions } from "../../cache/cache.js";
 import type { Stored } from "../../schema/object.js";
 import type { LeaseWatch } from "./lease-watch.js";
 import type { Lease, Leases, LeaseSelector } from "./leases.js";
 import type { CoordinationSettings } from "./options.js";
-import type { Tenure } from "./tenure.js";
+import type { Term } from "./term.js";
 
 /** What a protocol works with. */
 export interface Replica {
@@ -16,10 +17,12 @@ export interface Replica {
   readonly settings: CoordinationSettings;
   readonly leases: Leases;
   readonly watch: LeaseWatch;
-  readonly tenure: Tenure;
+  readonly term: Term;
   readonly log: Logger;
-  /** Sets which objects the handlers get, for as long as this tenure lasts. */
-  assign(owns: (object: Stored) => boolean): void;
+  /** Sets which objects the handlers get, for as long as this term lasts. */
+  assign(owns: (object: Stored) => boolean, positions?: Positions): void;
+  /** How far its caches have got. */
+  positions(): Positions;
   /** The objects that it handles, or has not yet finished with. */
   inHand(): Iterable<Stored>;
 }
@@ -34,9 +37,9 @@ export interface Protocol {
   readonly members?: number;
   /** The watch shows something new. */
   observe(): void;
-  /** Without a tenure: tries for one, if that is due. Resolves to how long to wait if nothing changes. */
+  /** Without a term: tries for one, if that is due. Resolves to how long to wait if nothing changes. */
   acquire(): Promise<number>;
-  /** With a tenure: does what is due. Resolves to how long to wait if nothing changes. */
+  /** With a term: does what is due. Resolves to how long to wait if nothing changes. */
   maintain(lease: Lease): Promise<number>;
   /** This replica is about to stop, and takes no more objects. */
   leave?(): void;
@@ -46,20 +49,20 @@ export interface Protocol {
 
 /** Renews the Lease, which `change` turns into its next version. Says whether it did. */
 export async function renew(
-  { leases, tenure, identity }: Replica,
+  { leases, term, identity }: Replica,
   lease: Lease,
   change: (lease: Lease) => Lease,
 ): Promise<boolean> {
   for (let latest: Lease | undefined = lease; latest?.spec?.holderIdentity === identity;) {
     const next = change(latest);
-    if (await tenure.write("renew", () => leases.update(next))) return true;
-    if (!tenure.lease) return false;
+    if (await term.write("renew", () => leases.update(next))) return true;
+    if (!term.lease) return false;
     // The conflict may be with a renewal of our own, whose reply was lost.
     const refused: string = latest.metadata.resourceVersion;
     latest = await leases.get(lease.metadata.name);
     if (latest?.metadata.resourceVersion === refused)
       throw new Error("the server refused to update the Lease");
   }
-  tenure.lose("it was deleted, or someone else has taken it");
+  term.lose("it was deleted, or someone else has taken it");
   return false;
 }

@@ -46,7 +46,7 @@ export class Shards implements Protocol {
   }
 
   async acquire(): Promise<number> {
-    const { leases, watch, tenure, settings } = this.replica;
+    const { leases, watch, term, settings } = this.replica;
     // Not knowing the others, it would claim everything and so stop them all.
     if (!watch.live) return settings.retryPeriod;
     this.sharing.reset();
@@ -54,22 +54,22 @@ export class Shards implements Protocol {
     const lease = await leases.get(this.leaseName);
     const claim = this.claim();
     const spec = { ...this.held(), acquireTime: timestamp() };
-    const joined = await tenure.write("take", () =>
+    const joined = await term.write("take", () =>
       lease
         ? leases.update({ ...lease, metadata: this.marked(lease.metadata, claim), spec })
         : leases.create(this.marked({ name: this.leaseName }, claim), spec),
     );
     if (!joined) return settings.retryPeriod;
     this.published = claim;
-    // The watch may have shown the write before its reply came, when there was no tenure to assign under.
+    // The watch may have shown the write before its reply came, when there was no term to assign under.
     this.assign();
     return 0;
   }
 
   async maintain(lease: Lease): Promise<number> {
-    const { tenure } = this.replica;
+    const { term } = this.replica;
     const claim = this.claim();
-    if (claim === this.published && tenure.renewIn > 0) return Math.min(tenure.renewIn, await this.evict());
+    if (claim === this.published && term.renewIn > 0) return Math.min(term.renewIn, await this.evict());
 
     const renewed = await renew(this.replica, lease, (held) => ({
       ...held,
@@ -91,9 +91,9 @@ export class Shards implements Protocol {
 
   /** Deletes a dead member's Lease, if there is one. Resolves to the time until there may be another. */
   private async evict(): Promise<number> {
-    const { watch, leases, tenure, settings, log } = this.replica;
+    const { watch, leases, term, settings, log } = this.replica;
     // After an outage every Lease looks dead, so the others get a turn to renew theirs.
-    let wait = settings.retryPeriod - tenure.age;
+    let wait = settings.retryPeriod - term.age;
     if (wait > 0) return wait;
 
     wait = Infinity;
@@ -142,7 +142,7 @@ export class Shards implements Protocol {
     if (leases.length > 0 && leases.join() !== this.unreadable) {
       this.replica.log.warn(
         { leases },
-        "a Lease's claim is corrupt or from a newer crdkit, so this replica handles nothing until it is mended or gone",
+        "a Lease's claim is corrupt or from a newer crdkit, so this replica handles nothing until it is fixed or gone",
       );
     }
     this.unreadable = leases.join();

@@ -22,7 +22,7 @@ function isHost(host: string): boolean {
 
 /**
  * Reads an absolute URL or an absolute path by the rules of Go, which differ from those of `new URL()`:
- * nothing is trimmed or mended, and `#` is an ordinary character.
+ * nothing is trimmed or fixed, and `#` is an ordinary character.
  */
 export function parseRequestUri(text: string): Url | undefined {
   // eslint-disable-next-line no-control-regex

@@ -1,6 +1,6 @@
 import { formatPath, type Problem } from "../problem.js";
 
-/** A handler's result cannot be written to status. The message gives each problem's path, rule and mend. */
+/** A handler's result cannot be written to status. The message gives each problem's path, rule and fix. */
 export class InvalidResultError extends Error {
   override readonly name = "InvalidResultError";
   /** Each with its path in steps, the rule that it breaks, and a message. */

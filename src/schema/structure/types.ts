@@ -30,7 +30,7 @@ function describeType(value: unknown): string {
   return isInt64(value) ? "a number" : "a number beyond 64 bits";
 }
 
-function mend(schema: Schema, value: unknown): string {
+function fix(schema: Schema, value: unknown): string {
   if (schema.type === "string" && (typeof value === "number" || typeof value === "boolean"))
     return ": put it in quotes";
   const wantsBare = schema.type === "boolean" ? /^(true|false)$/ : /^-?[\d.]+$/;
@@ -40,5 +40,5 @@ function mend(schema: Schema, value: unknown): string {
 
 export function wrongTypeMessage(schema: Schema, value: unknown): string {
   const expected = schema.intOrString || !schema.type ? "an integer or a string" : typeNames[schema.type];
-  return `must be ${expected}, not ${describeType(value)}${mend(schema, value)}`;
+  return `must be ${expected}, not ${describeType(value)}${fix(schema, value)}`;
 }

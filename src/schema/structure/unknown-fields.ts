@@ -39,6 +39,6 @@ export function unknownFields(schema: Schema, value: unknown, at: Path, isResour
 /** `known` are the fields that may stand where the last step of `path` does. */
 export function unknownField(path: Path, known: Iterable<string>): Problem {
   const guess = closestName(String(path.at(-1)), known);
-  const mend = guess ? `did you mean ${JSON.stringify(guess)}?` : "remove it";
-  return { path, rule: "unknown", message: `is not in the schema, so the API server would drop it: ${mend}` };
+  const fix = guess ? `did you mean ${JSON.stringify(guess)}?` : "remove it";
+  return { path, rule: "unknown", message: `is not in the schema, so the API server would drop it: ${fix}` };
 }

@@ -6,7 +6,7 @@ import type { CoordinationSettings } from "./options.js";
  * The time during which this replica may work. It runs from when a write to its Lease was sent, which is
  * before any other replica saw that write, and it is shorter than the time that they wait.
  */
-export class Tenure {
+export class Term {
   private current: Lease | undefined;
   /** The monotonic clock runs while the process is stopped, but only the wall clock while the machine sleeps. */
   private renewed = { monotonic: 0, wall: 0 };

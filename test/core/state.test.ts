@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { digestFields, seenRecord, updateDetails } from "../../src/engine/plan/fields.js";
-import { finalizerName, readState, stateAnnotation, writeState } from "../../src/engine/plan/state.js";
+import { digestFields, seenRecord, updateDetails } from "../../src/core/fields.js";
+import { finalizerName, readState, stateAnnotation, writeState } from "../../src/core/annotation.js";
 import { testKind } from "../support/kinds.js";
 import released from "./fixtures/state-v1.json";
 

@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Digests } from "../../src/engine/digests.js";
-import { digestFields } from "../../src/engine/plan/fields.js";
+import { digestFields, sameFields } from "../../src/core/fields.js";
 
 const selections = [undefined, [["spec", "size"]], [["status"], ["metadata", "labels"]]];
 const small = fc.record({ size: fc.nat(1), other: fc.nat(1) }, { requiredKeys: [] });
@@ -15,14 +14,11 @@ const version = fc.record({
   status: small,
 });
 
-test("a remembered digest is the one that hashing would give, in any order of versions", () => {
-  const questions = fc.array(fc.tuple(fc.constantFrom(...selections), version), { minLength: 2 });
+test("two versions count as the same exactly when their digests are equal", () => {
   fc.assert(
-    fc.property(version, questions, (first, asked) => {
-      const digests = new Digests(first);
-      for (const [fields, object] of asked)
-        expect(digests.of(fields, object)).toBe(digestFields(fields, object));
+    fc.property(fc.constantFrom(...selections), version, version, (fields, a, b) => {
+      expect(sameFields(fields, a, b)).toBe(digestFields(fields, a) === digestFields(fields, b));
     }),
-    { seed: 1 },
+    { seed: 1, numRuns: 2_000 },
   );
 });
