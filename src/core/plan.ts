@@ -175,11 +175,13 @@ function windDown(state: ObjectState, view: View, verdicts: Verdicts, before: Ef
   const event = nextEvent(state, view);
   if (event) return event;
   const owesWrite =
-    phase === "released" && state.results.length + state.successes.length > 0 && turn.end === undefined;
+    phase === "released" &&
+    turn.end === undefined &&
+    (state.results.length > 0 || metadataChange(state, view, verdicts.passes));
   if (owesWrite && view.holdsLease) return { type: "write", results: true };
   if (owesWrite)
     before.push(warn("a last write failed for want of the Lease, so its handlers will run again"));
-  const stored = phase === "gone" || turn.end === "stored";
+  const stored = !owesWrite && turn.end !== "failed";
   if (stored && state.successes.length > 0) before.push({ type: "reportSuccesses" });
 
   const busy = state.handlers.some(({ running }) => running) || state.events.length > 0;

@@ -6,7 +6,7 @@ import type { Records } from "./annotation.js";
 import { requestFailed } from "./failures.js";
 import { digestFields } from "./fields.js";
 import { adoptRecords, mergeRecords } from "./metadata.js";
-import { markStored, noticeUndone, project, refuseResult, type StatusWrite } from "./results.js";
+import { loseResults, markStored, noticeUndone, project, refuseResult, type StatusWrite } from "./results.js";
 import { failureHandled, runEnded, runStarted, stepFinished, type EndedRun, type Ending } from "./runs.js";
 import {
   forgetRuns,
@@ -149,7 +149,7 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
         ? refuseResult(state, fact.result, fact.error, fact.now)
         : state;
     case "resultsDropped":
-      return project(markStored(state, state.results), fact.now);
+      return project(markStored(loseResults(state, state.results), state.results), fact.now);
     case "metadataStored":
       return observed(withTurn(state, { wrote: true, steps: state.turn.steps + 1 }), fact.object, fact.now);
     case "allStored":

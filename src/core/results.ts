@@ -96,8 +96,24 @@ export function refuseResult(state: ObjectState, result: Result, error: Error, n
   }
   const dependants = state.results.filter((other) => dependsOn(other.run.handler, run.handler));
   const results = state.results.filter((other) => other !== result && !dependants.includes(other));
-  const forgotten = dependants.reduce((next, other) => forgetRuns(next, other.run.handler), state);
+  const forgotten = dependants.reduce(
+    (next, other) => forgetRuns(next, other.run.handler),
+    loseResults(state, [result]),
+  );
   return project({ ...runFailed(forgotten, run, error, now), results }, now);
+}
+
+/** Spoils the runs that are building on results which will never be stored. A deletion goes on regardless. */
+export function loseResults(state: ObjectState, lost: readonly Result[]): ObjectState {
+  const handlers = state.kind.handlers.map((handler, index): HandlerState => {
+    const own = state.handlers[index]!;
+    const spoiled =
+      own.running &&
+      traitsOf(handler).stage === "live" &&
+      lost.some(({ run }) => dependsOn(handler, run.handler));
+    return spoiled ? { ...own, running: "in vain" } : own;
+  });
+  return { ...state, handlers };
 }
 
 /** Marks each handler whose stored result someone else has undone, now that the status is no longer `before`. */

@@ -58,6 +58,7 @@ export function runEnded(before: ObjectState, ended: EndedRun, ending: Ending, n
   const run = { handler, object, attempt };
   const state = withHandler(before, handler, { running: false });
   if (interrupted && !("value" in ending)) return state;
+  if (handlerState(before, handler).running === "in vain") return forgetRuns(state, handler);
   if ("error" in ending) return runFailed(state, run, ending.error, now);
   if ("waiting" in ending) {
     // A raw event does not come again.

@@ -72,7 +72,8 @@ export interface ObjectState {
 }
 
 export interface HandlerState {
-  readonly running: boolean;
+  /** `in vain` if a result that the run builds on has been lost meanwhile, so that its own must not be stored. */
+  readonly running: boolean | "in vain";
   readonly last: LastRun | undefined;
   /** Whether `field` has changed since its last run began. */
   readonly fieldChanged: boolean;

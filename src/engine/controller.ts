@@ -77,16 +77,8 @@ export class Controller implements WorkerHost {
 
   /** Workers come and go with the watch's events, so that each sees all of its object's, in order. */
   event(feed: Feed, type: WatchEventType, object: Stored): void {
-    const key = objectKey(object.metadata);
-    let worker = this.current(key);
-    if (!worker) {
-      if (type === "DELETED" || !this.owns(object)) return;
-      const latest = feed.latest(key);
-      const exists = latest?.metadata.uid === object.metadata.uid;
-      worker = this.add(key, exists ? latest : object, !feed.caughtUp);
-      if (!exists) this.markGone(worker);
-    }
-    if (worker.object.metadata.uid !== object.metadata.uid) return;
+    const worker = this.current(objectKey(object.metadata));
+    if (!worker) return type === "DELETED" ? undefined : this.take(feed, type, object, !feed.caughtUp);
     this.deliver(worker, type, object);
     if (type !== "DELETED") return;
     worker.isWatched = false;
@@ -99,8 +91,9 @@ export class Controller implements WorkerHost {
     const leaving = [...this.all()].filter(({ object }) => !owns(object));
     for (const worker of leaving)
       this.release(worker, "this process no longer handles the object", interrupts);
-    for (const [key, object] of this.store.objects)
-      if (!this.current(key) && owns(object)) this.deliver(this.add(key, object, true), "ADDED", object);
+    for (const feed of this.services.cache.feedsOf(this.store))
+      for (const object of feed.known())
+        if (!this.current(objectKey(object.metadata))) this.take(feed, "ADDED", object, true);
     return leaving;
   }
 
@@ -146,6 +139,17 @@ export class Controller implements WorkerHost {
   private current(key: string): Worker | undefined {
     const worker = this.workers.get(key)?.at(-1);
     return worker?.isWatched ? worker : undefined;
+  }
+
+  /** A reply may have shown more than the watch has: a later version, or that the object is gone. */
+  private take(feed: Feed, type: WatchEventType, object: Stored, preexisting: boolean): void {
+    if (!this.owns(object)) return;
+    const key = objectKey(object.metadata);
+    const latest = feed.latest(key);
+    const exists = latest?.metadata.uid === object.metadata.uid;
+    const worker = this.add(key, exists ? latest : object, preexisting);
+    if (!exists) this.markGone(worker);
+    this.deliver(worker, type, object);
   }
 
   private add(key: string, object: Stored, preexisting: boolean): Worker {

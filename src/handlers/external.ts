@@ -71,6 +71,9 @@ async function create(external: External, context: AnyContext, control: RunContr
   try {
     await beginGrace();
     await control.confirm("create");
+    // Should the process die in `create`, the stored time must still cover it.
+    if (external.grace > 0 && Date.now() - control.createdAt()! > Math.max(external.grace / 2, 1_000))
+      throw new Waiting("the API server was so slow that too little of `creationGrace` was left");
   } catch (error) {
     // Only here is it certain that nothing was made: a `create` that throws may have made the thing first.
     await control.saveCreatedAt(undefined);

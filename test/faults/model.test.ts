@@ -1,78 +1,59 @@
-import fc from "fast-check";
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { World } from "./model/world.js";
+import { afterEach, expect, test, vi } from "vitest";
+import { Cache } from "../../src/cache/cache.js";
+import { Feed } from "../../src/cache/feed.js";
+import { Run } from "../../src/engine/effects/run.js";
+import { ApiCluster } from "../../src/operator/api-cluster.js";
+import { playAll } from "./model/history.js";
 
-const size = fc.nat(3);
-const treatment = fc.constantFrom("answered", "late", "lost", "unavailable", "forbidden");
-const move = (
-  weight: number,
-  name: keyof World,
-  parameter: fc.Arbitrary<unknown> = fc.constant(undefined),
-) => ({
-  weight,
-  arbitrary: fc.tuple(fc.constant(name), parameter),
+afterEach(() => vi.restoreAllMocks());
+
+// `npm run soak:model -- --trace SEED` shows the history of a seed that fails here.
+test("every guarantee holds over random histories of edits, faults and crashes", { timeout: 0 }, async () => {
+  expect(Object.fromEntries(await playAll(1, 2_000))).toEqual({});
 });
-const moves = fc.oneof(
-  move(8, "proceed", fc.constantFrom(1, 2, 4, 100)),
-  move(6, "request", treatment),
-  move(4, "handler", fc.boolean()),
-  move(5, "deliver"),
-  move(3, "catchUp"),
-  move(4, "resizeDuring", fc.tuple(size, treatment)),
-  move(3, "wait", fc.constantFrom(600, 5_000, 25_000)),
-  move(5, "resize", size),
-  move(2, "foreignCondition", size),
-  move(2, "foreignFinalizer"),
-  move(1, "undoResult"),
-  move(1, "delete"),
-  move(1, "recreate", size),
-  move(3, "relist"),
-  move(1, "crash"),
-);
 
-async function play(statusSubresource: boolean, history: [keyof World, unknown][]) {
-  const world = new World(statusSubresource);
-  const { referee, server } = world;
-  for (const [name, parameter] of history) {
-    await world.wait(1);
-    await (world[name] as any)(parameter);
-  }
-  await world.calmDown();
-  referee.converged(server.object);
-
-  const { writes, ticks } = referee;
-  const lives = server.object && !server.object.metadata.deletionTimestamp;
-  await world.wait(61_000);
-  await world.proceed();
-  referee.require("a timer goes on firing", !lives || referee.ticks > ticks);
-  referee.require(
-    "an object that has gone is forgotten",
-    [...world.process.engine.inHand()].length === (server.object ? 1 : 0),
-  );
-  // Without the subresource each status write moves the generation, so a restart has a newer one to report.
-  if (statusSubresource) world.crash();
-  await world.proceed();
-  referee.require("nothing is written once converged, even after a restart", referee.writes === writes);
-
-  vi.clearAllTimers();
-  expect([...new Set(referee.violations)].join("; ")).toBe("");
+/** Replaces a method by one that is given the original. */
+function replace(
+  prototype: any,
+  name: string,
+  by: (original: (...args: any[]) => any, ...args: any[]) => unknown,
+) {
+  const original = prototype[name];
+  vi.spyOn(prototype, name).mockImplementation(function (this: unknown, ...args) {
+    return by(original.bind(this), ...args);
+  });
 }
 
-beforeEach(() => {
-  vi.useFakeTimers();
-  // The jitter of back-offs would make a history unrepeatable.
-  vi.spyOn(Math, "random").mockReturnValue(0.5);
-});
-afterEach(() => {
-  vi.useRealTimers();
-  vi.restoreAllMocks();
-});
+const withoutFreshReads = () => replace(Run.prototype, "doubt", async () => undefined);
+const withoutPreconditions = () =>
+  replace(
+    ApiCluster.prototype,
+    "apply",
+    (apply, kind, { metadata: { uid, resourceVersion, ...metadata }, ...child }, manager) =>
+      apply(kind, { ...child, metadata }, manager),
+  );
+const withoutOwnWrites = () =>
+  replace(
+    Feed.prototype,
+    "show",
+    (show, key, reply, ...rest) => reply?.kind === "Part" || show(key, reply, ...rest),
+  );
+const withoutCatchingUp = () => replace(Cache.prototype, "catchUp", () => {});
 
-test("every guarantee holds over random histories of edits, faults and crashes", { timeout: 0 }, async () => {
-  const { MODEL_SEED = 1, MODEL_RUNS = 400 } = process.env;
-  const histories = fc.array(moves, { maxLength: 60, size: "max" });
-  await fc.assert(fc.asyncProperty(fc.boolean(), histories, play), {
-    seed: +MODEL_SEED,
-    numRuns: +MODEL_RUNS,
-  });
-});
+test.for([
+  ["no child that is wanted is deleted", withoutFreshReads],
+  ["no child is adopted by a parent that is being deleted", withoutFreshReads],
+  ["an action outside rests on a fresh read", withoutFreshReads],
+  ["no child is taken from its owner", withoutPreconditions],
+  ["a password never changes", withoutPreconditions],
+  ["a read never goes behind our own write", withoutOwnWrites],
+  ["a finished handler does not run again", withoutCatchingUp],
+] as const)(
+  "the model finds a fault whose fix is taken out: %s",
+  { timeout: 0 },
+  async ([promise, takeOut]) => {
+    takeOut();
+    const broken = await playAll(1, 2_000, (found) => found.has(promise));
+    expect([...broken.keys()]).toContain(promise);
+  },
+);
