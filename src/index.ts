@@ -23,5 +23,6 @@ export type { Permission } from "./operator/permissions/permission.js";
 export type { Kind } from "./schema/kind.js";
 export type { LabelFilter } from "./schema/labels.js";
 export type { KubernetesObject, ObjectMeta, Ref, Stored } from "./schema/object.js";
+export { readiness, type Readiness } from "./schema/readiness.js";
 export { InvalidResultError } from "./schema/status/operations.js";
 export type { WebhookOptions } from "./webhooks/options.js";

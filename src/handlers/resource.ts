@@ -2,6 +2,7 @@ import type { ZodType } from "zod";
 import { isRecord, setOwn } from "../base/json.js";
 import { checkOptions } from "../base/options.js";
 import type { Descriptor, Kind, KindTypes } from "../schema/kind.js";
+import { registerKind } from "../schema/loaded-kinds.js";
 import { formatPath } from "../schema/problem.js";
 import { validateObject } from "../schema/validate.js";
 import { toWire } from "../schema/wire.js";
@@ -89,6 +90,7 @@ export function Resource<T extends KindTypes>(
   descriptor: Descriptor,
   Builder?: new () => T["builder"],
 ): ResourceClass<T> {
+  registerKind(descriptor);
   return defineClass(descriptor, Builder, {}) as unknown as ResourceClass<T>;
 }
 
