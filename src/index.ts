@@ -14,6 +14,7 @@ export type { Change, Context, Handled, TrackedReads } from "./handlers/context.
 export { PermanentError, TemporaryError } from "./handlers/errors.js";
 export type { Index } from "./handlers/indices.js";
 export type { Handler } from "./handlers/options.js";
+export type { RunContext } from "./handlers/run-context.js";
 export type { CoordinationOptions } from "./operator/coordination/options.js";
 export type { MonitoringOptions } from "./operator/monitoring/options.js";
 export type { AdmissionContext, ConversionContext } from "./handlers/webhooks/factories.js";

@@ -87,7 +87,8 @@ function nextEffect(state: ObjectState, view: View, verdicts: Verdicts, before: 
     return { type: "sleep", until: view.now + pause };
   }
   const working = turn.end === undefined && turn.steps < stepsPerTurn;
-  return (working ? nextEvent(state, view) : undefined) ?? handle(state, view, verdicts, before, working);
+  const event = working && !turn.echoes ? nextEvent(state, view) : undefined;
+  return event ?? handle(state, view, verdicts, before, working);
 }
 
 /** @param working Whether the turn may start more work. If not, it only stores what it has. */

@@ -39,7 +39,7 @@ export type Fact = Readonly<
   | { type: "runStarted"; handler: Definition; scheduled: boolean }
   | { type: "stepFinished"; run: RunStart; id: string }
   | { type: "creationTimeSet"; handler: Definition; time: number | undefined }
-  | { type: "wroteElsewhere" }
+  | { type: "wroteElsewhere" | "wroteThroughClient" }
   | { type: "runEnded"; run: EndedRun; ending: Ending; now: number }
   | { type: "callOverdue" | "overdueCallReturned" }
   | { type: "failureHandled"; value: unknown; hasReads: boolean; now: number }
@@ -120,6 +120,8 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
     }
     case "wroteElsewhere":
       return withTurn(state, { wroteElsewhere: true });
+    case "wroteThroughClient":
+      return withTurn(state, { wroteElsewhere: true, echoes: state.turn.ran.length > 0 });
     case "runEnded":
       return runEnded(state, fact.run, fact.ending, fact.now);
     case "callOverdue":

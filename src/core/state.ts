@@ -144,6 +144,8 @@ export interface Turn {
   readonly wrote: boolean;
   /** This process has changed a child, or through `client` the object or something that it reads. */
   readonly wroteElsewhere: boolean;
+  /** It has changed the object itself through `client`, so a raw event may be the echo of an earlier one's run. */
+  readonly echoes: boolean;
   /** The object was read from the server, and no handler has run since. */
   readonly refreshed: boolean;
   /** Raw events, and writes of metadata. */
@@ -175,6 +177,7 @@ export const newTurn: Turn = {
   scheduled: undefined,
   wrote: false,
   wroteElsewhere: false,
+  echoes: false,
   refreshed: false,
   steps: 0,
   end: undefined,

@@ -69,7 +69,7 @@ export class Controller implements WorkerHost {
         !(compareVersions(after.metadata.resourceVersion, resourceVersion) <= 0)
       ) {
         worker.dispatch({ type: "observed", object: after, now: Date.now() });
-        if (writer === "client") worker.dispatch({ type: "wroteElsewhere" });
+        if (writer === "client") worker.dispatch({ type: "wroteThroughClient" });
         worker.wake();
       }
     }

@@ -17,7 +17,7 @@ type Identity<Resource> = Resource extends KubernetesObject
   : never;
 
 /** `unknown` if the handler declared the kind; otherwise a sentence for the compiler to show. */
-type Declared<Resource extends KubernetesObject, Kinds, Option extends string> = [
+export type Declared<Resource extends KubernetesObject, Kinds, Option extends string> = [
   Identity<Resource>,
 ] extends [Identity<Kinds>]
   ? unknown
@@ -110,6 +110,21 @@ export interface UpdateDetails<Old> {
   readonly old: Old | undefined;
   /** What changed. Where the old value was not kept, each watched field is listed as changed. */
   readonly diff: readonly Change[];
+}
+
+/** What a timer with `cron` gets beside its context. */
+export interface ScheduleDetails {
+  /** The time that this run stands for. Retries get the same one, so it serves to name a Job. */
+  readonly scheduledTime: Date;
+}
+
+/** What the `upToDate` of an `external` handler gets beside its context. */
+export interface ChangeDetails {
+  /**
+   * For what cannot be read back, such as a password: whether `field` or a tracked read has changed since the
+   * last `create` or `update`, across restarts too. True if there is no record of one.
+   */
+  readonly changed: boolean;
 }
 
 /** What an `onEvent` handler gets beside its context. */

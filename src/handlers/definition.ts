@@ -3,13 +3,15 @@ import { isRecord } from "../base/json.js";
 import type { Kind } from "../schema/kind.js";
 import type { LabelFilter } from "../schema/labels.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
-import type { Context, ErrorDetails, TrackedReads } from "./context.js";
+import type { ErrorDetails } from "./context.js";
 import type { Handler, OptionsOfType } from "./options.js";
+import type { RunContext, RunReads } from "./run-context.js";
+import type { Schedule } from "./schedule.js";
 import { isKind } from "./scope.js";
 
 /** A context as the engine makes it, with the kind's types left out. */
-export type AnyContext = Context<KubernetesObject, KubernetesObject, KubernetesObject>;
-export type AnyReads = TrackedReads<KubernetesObject, KubernetesObject>;
+export type AnyContext = RunContext<KubernetesObject, KubernetesObject, KubernetesObject>;
+export type AnyReads = RunReads<KubernetesObject, KubernetesObject>;
 
 /** What crdkit's own composite handlers may ask of the engine, beyond what the context offers. */
 export interface RunControl {
@@ -22,11 +24,26 @@ export interface RunControl {
    * unless the run has seen the object as it is, and may still act.
    */
   confirm(action: string): Promise<void>;
+  /** Like `confirm`, and it also reads afresh all that the run has read. */
+  confirmWithReads(action: string): Promise<void>;
+  /** Whether `field`, or what was read, has changed since `saveInputs`. True if nothing is saved. */
+  inputsChanged(): boolean;
+  /** Stores on the object what this run has seen, or drops what is stored. */
+  saveInputs(known: boolean): Promise<void>;
+  /** Deletes the object's children that the garbage collector cannot reach. */
+  removeChildrenElsewhere(): Promise<void>;
 }
 
 /** A handler as the engine sees it: checked, with defaults filled in and durations in milliseconds. */
 export interface Definition extends Handler {
   readonly type: keyof OptionsOfType<unknown>;
+  /**
+   * Where the public `type` does not say how it behaves:
+   * - `cron`: a timer with a `schedule`.
+   * - `report`: from `reportReady`.
+   * - `sweep`: prunes while the filters do not pass, for `prune: "always"`.
+   */
+  readonly variant: "cron" | "report" | "sweep" | undefined;
   /** Names its record in the stored state, and so never changes between releases. */
   readonly key: string;
   readonly formerKeys: readonly string[];
@@ -42,24 +59,29 @@ export interface Definition extends Handler {
   /** The status field whose presence `done` tests, if `done` is the default. */
   readonly doneField: string | undefined;
   readonly after: readonly Definition[];
+  /** With those of `ownsElsewhere`. */
   readonly owns: readonly Kind[];
+  readonly ownsElsewhere: readonly Kind[];
+  readonly recreate: readonly Kind[];
   readonly reads: readonly Kind[];
 
   readonly retries: number;
   readonly backoff: BackoffRange;
   readonly timeout: number;
   readonly every: number | undefined;
+  readonly schedule: Schedule | undefined;
+  readonly concurrency: number;
   readonly idle: number;
   readonly initialDelay: number;
   readonly optional: boolean;
-  readonly prune: boolean;
+  readonly prune: boolean | "always";
   /** What is allowed in its options but probably not meant, for the log. */
   readonly warnings: readonly string[];
 
   readonly run: (context: AnyContext, control: RunControl) => unknown;
   readonly onError: ((context: AnyContext & ErrorDetails) => unknown) | undefined;
   /** The delete handler that goes with an `external` one. They share a key, and so a record. */
-  readonly cleanup?: Definition;
+  readonly cleanup?: Definition | undefined;
 }
 
 export function isHandler(value: unknown): value is Handler {
@@ -67,6 +89,6 @@ export function isHandler(value: unknown): value is Handler {
 }
 
 /** `CertificateRequest.onCreate "ca"` */
-export function describeHandler({ kind, type, id }: Handler): string {
-  return `${kind.kind}.${type} ${JSON.stringify(id)}`;
+export function describeHandler({ kind, type, id, variant }: Handler & Partial<Pick<Definition, "variant">>): string {
+  return `${kind.kind}.${variant === "report" ? "reportReady" : type} ${JSON.stringify(id)}`;
 }

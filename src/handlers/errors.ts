@@ -24,6 +24,8 @@ export class Waiting extends Error {
   constructor(
     reason: string,
     readonly delay = 0,
+    /** What to store meanwhile. */
+    readonly status?: unknown,
   ) {
     super(reason);
   }

@@ -1,5 +1,6 @@
 import { milliseconds } from "../base/duration.js";
 import type { Kind } from "../schema/kind.js";
+import type { ChangeDetails } from "./context.js";
 import { defineHandler, type AnyOptions } from "./define.js";
 import { describeHandler, type AnyContext, type Definition, type RunControl } from "./definition.js";
 import { TemporaryError, Waiting } from "./errors.js";
@@ -33,6 +34,8 @@ export function defineExternal(kind: Kind, options: AnyExternalOptions, actions:
   if (!actions.upToDate !== !actions.update) {
     throw new TypeError(`${describeHandler(main)}: \`upToDate\` and \`update\` go together; give both.`);
   }
+  if (actions.retain && !actions.delete)
+    throw new TypeError(`${describeHandler(main)}: \`retain\` needs \`delete\`, without which the thing is always left.`);
   if (!actions.delete) return main;
   const run: Definition["run"] = (context, control) => remove(external, context, control);
   const cleanup: Definition = {
@@ -41,6 +44,7 @@ export function defineExternal(kind: Kind, options: AnyExternalOptions, actions:
     after: [],
     every: undefined,
     prune: false,
+    ownsElsewhere: [],
     warnings: [],
     run,
   };
@@ -48,19 +52,29 @@ export function defineExternal(kind: Kind, options: AnyExternalOptions, actions:
 }
 
 async function converge(external: External, context: AnyContext, control: RunControl): Promise<unknown> {
-  const observed =
-    (await observeSettled(external, context, control)) ?? (await create(external, context, control));
-  await control.saveCreatedAt(undefined);
-  if (!external.upToDate || (await external.upToDate({ ...context, observed })))
-    return external.status?.({ ...context, observed });
+  let observed = await observeSettled(external, context, control);
+  let acted = observed === undefined;
+  let usesChanged = false;
+  const isUpToDate = async (): Promise<boolean | undefined> => {
+    const get = (): boolean => ((usesChanged = true), !acted && control.inputsChanged());
+    const details = Object.defineProperty({ ...context, observed }, "changed", { get, enumerable: true });
+    return !external.upToDate || external.upToDate(details as typeof details & ChangeDetails);
+  };
 
-  await control.confirm("update");
-  await external.update?.({ ...context, observed });
-  const updated = await observe(external, context);
-  if (updated === undefined || !(await external.upToDate({ ...context, observed: updated }))) {
-    throw new TemporaryError("it is not up to date yet, although `update` succeeded");
+  observed ??= await create(external, context, control);
+  await control.saveCreatedAt(undefined);
+  if (!(await isUpToDate())) {
+    // An update that is cut short may have taken effect, so the old record no longer says what the thing has.
+    await control.saveInputs(false);
+    await control.confirm("update");
+    await external.update?.({ ...context, observed });
+    acted = true;
+    observed = await observe(external, context);
+    if (observed === undefined || !(await isUpToDate()))
+      throw new TemporaryError("it is not up to date yet, although `update` succeeded");
   }
-  return external.status?.({ ...context, observed: updated });
+  if (acted && usesChanged) await control.saveInputs(true);
+  return external.status?.({ ...context, observed });
 }
 
 /** Resolves to the new thing, as observed. */
@@ -68,6 +82,7 @@ async function create(external: External, context: AnyContext, control: RunContr
   const beginGrace = async (): Promise<void> => {
     if (external.grace > 0) await control.saveCreatedAt(Date.now());
   };
+  await control.saveInputs(false);
   try {
     await beginGrace();
     await control.confirm("create");
@@ -96,10 +111,11 @@ async function create(external: External, context: AnyContext, control: RunContr
 }
 
 async function remove(external: External, context: AnyContext, control: RunControl): Promise<void> {
+  if (await external.retain?.(context)) return;
   const observed = await observeSettled(external, context, control);
   if (observed === undefined) return;
   await control.saveCreatedAt(undefined);
-  await control.confirm("delete");
+  await control.confirmWithReads("delete");
   await external.delete?.({ ...context, observed });
   if ((await observe(external, context)) !== undefined) {
     throw new TemporaryError("it is still there, although `delete` succeeded");

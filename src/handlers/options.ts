@@ -45,8 +45,13 @@ export interface CommonOptions {
   readonly backoff?: Duration | { readonly initial?: Duration; readonly max?: Duration };
   /** How long one attempt may take. Default: 5m. For a daemon, how long it may take to stop. Default: 30s. */
   readonly timeout?: Duration;
-  /** After a successful run, deletes the children that this handler applied before but not now. Default: false. */
-  readonly prune?: boolean;
+  /**
+   * After a successful run, deletes the children that this handler applied before but not now. With `"always"`
+   * it also deletes them all when its filters stop passing. Default: false.
+   */
+  readonly prune?: boolean | "always";
+  /** At most so many objects run this handler at once. Default: the operator's `concurrency` is the only limit. */
+  readonly concurrency?: number;
 }
 
 /** The options that only one type of handler has. */
@@ -67,8 +72,12 @@ export interface OptionsOfType<Resource> {
     readonly every?: Duration;
   };
   timer: {
-    /** The time from the end of one run to the start of the next. */
-    readonly every: Duration;
+    /** The time from the end of one run to the start of the next. Give this or `cron`. */
+    readonly every?: Duration;
+    /** The times at which it runs, such as `"30 2 * * *"`. Runs that were missed become one. */
+    readonly cron?: string;
+    /** The time zone of `cron`, such as `"Europe/Paris"`. Default: UTC. */
+    readonly timeZone?: string;
     /** Runs only once `field` has been unchanged for this long. Default: 0. */
     readonly idle?: Duration;
     /** The wait before the first run, from when this process first saw the object. Default: 0. */
@@ -96,8 +105,9 @@ const commonNames: OptionNames<CommonOptions> = {
   backoff: true,
   timeout: true,
   prune: true,
+  concurrency: true,
 };
-const typedNames = { into: true, field: true, owns: true, reads: true, when: true, onError: true };
+const typedNames = { into: true, field: true, owns: true, ownsElsewhere: true, recreate: true, reads: true, when: true, onError: true };
 const ownNames: { [Type in keyof OptionsOfType<unknown>]: OptionNames<OptionsOfType<unknown>[Type]> } = {
   onCreate: { done: true },
   onUpdate: {},
@@ -105,7 +115,7 @@ const ownNames: { [Type in keyof OptionsOfType<unknown>]: OptionNames<OptionsOfT
   onResume: {},
   onEvent: {},
   reconcile: { every: true },
-  timer: { every: true, idle: true, initialDelay: true },
+  timer: { every: true, cron: true, timeZone: true, idle: true, initialDelay: true },
   daemon: { initialDelay: true },
   external: { every: true, creationGrace: true },
 };

@@ -13,6 +13,8 @@ import type { Definition } from "./definition.js";
 import { defineExternal, type AnyActions, type AnyExternalOptions } from "./external.js";
 import type { ExternalFactory, HandlerFactory } from "./factories.js";
 import { defineIndex, type Index, type IndexOptions } from "./indices.js";
+import type { Handler } from "./options.js";
+import { defineReport, type ReportReadyOptions } from "./report-ready.js";
 import { narrow, type Scope } from "./scope.js";
 import { defineAdmission, defineConversion, type Admission, type Conversion } from "./webhooks/define.js";
 import type {
@@ -29,6 +31,10 @@ export interface ValidationProblem {
   readonly message: string;
 }
 
+type ReportArguments<T extends KindTypes> = "conditions" extends keyof T["status"]
+  ? [options?: ReportReadyOptions]
+  : [refusal: "reportReady needs status.conditions in the schema"];
+
 /** What every generated class can do. */
 export interface ResourceStatics<T extends KindTypes> extends Kind<T> {
   /** Makes plain wire JSON, with apiVersion and kind filled in. Defaults are left to the server. */
@@ -42,6 +48,8 @@ export interface ResourceStatics<T extends KindTypes> extends Kind<T> {
   validate(value: unknown, options?: { readonly old?: unknown }): ValidationProblem[];
   /** The same kind, narrowed so that less is watched. It goes wherever the class does. */
   where(scope: Scope): ResourceClass<T>;
+  /** The same kind, for a cluster that may lack it. Reads then miss, and `installed` says so. It goes wherever the class does. */
+  optional(): ResourceClass<T>;
   /** A way to find cached objects of this kind by a key. */
   index(options: IndexOptions<Handled<T["object"]>>): Index<T["object"]>;
 
@@ -60,12 +68,14 @@ export interface ResourceStatics<T extends KindTypes> extends Kind<T> {
    * when someone else changes a status field that it wrote. It stores nothing on the object.
    */
   readonly reconcile: HandlerFactory<T, "reconcile">;
-  /** Runs `every` so often. */
+  /** Runs `every` so often, or at the times that `cron` names. */
   readonly timer: HandlerFactory<T, "timer">;
   /** Runs beside the other handlers for the object's life, until `signal` aborts. */
   readonly daemon: HandlerFactory<T, "daemon">;
   /** Keeps something outside the cluster in step with the object, and removes it with the object. */
   readonly external: ExternalFactory<T>;
+  /** Keeps one condition, by default `Ready`, true to how the other handlers stand. */
+  reportReady(...options: ReportArguments<T>): Handler;
 
   /** A webhook that judges each write before it is stored. It can `deny` and `warn`. */
   readonly onValidate: ValidateFactory<T>;
@@ -94,7 +104,7 @@ export function Resource<T extends KindTypes>(
   return defineClass(descriptor, Builder, {}) as unknown as ResourceClass<T>;
 }
 
-function defineClass(descriptor: Descriptor, Builder: (new () => unknown) | undefined, scope: Scope): Kind {
+function defineClass(descriptor: Descriptor, Builder: (new () => unknown) | undefined, scope: Scope, optional = false): Kind {
   const { apiVersion, kind, plural, namespaced } = descriptor;
   const factory = (type: Definition["type"]) => (options: AnyOptions, run: Definition["run"]) =>
     defineHandler(Base, type, options, run);
@@ -108,6 +118,7 @@ function defineClass(descriptor: Descriptor, Builder: (new () => unknown) | unde
     static readonly namespaced = namespaced;
     static readonly "~descriptor" = descriptor;
     static readonly "~scope" = scope;
+    static readonly "~optional" = optional;
 
     static readonly is = (value: unknown): boolean =>
       isRecord(value) && value.apiVersion === apiVersion && value.kind === kind;
@@ -120,8 +131,9 @@ function defineClass(descriptor: Descriptor, Builder: (new () => unknown) | unde
 
     static readonly where = (narrower: Scope): Kind => {
       checkOptions(`${kind}.where`, narrower, { labels: true, namespaces: true });
-      return defineClass(descriptor, Builder, narrow(scope, narrower));
+      return defineClass(descriptor, Builder, narrow(scope, narrower), optional);
     };
+    static readonly optional = (): Kind => defineClass(descriptor, Builder, scope, true);
 
     static readonly status = Builder && ((): unknown => new Builder());
     static readonly index = (options: IndexOptions<unknown>): Index => defineIndex(Base, options);
@@ -135,6 +147,7 @@ function defineClass(descriptor: Descriptor, Builder: (new () => unknown) | unde
     static readonly daemon = factory("daemon");
     static readonly external = (options: AnyExternalOptions, actions: AnyActions): Definition =>
       defineExternal(Base, options, actions);
+    static readonly reportReady = (options?: ReportReadyOptions): Definition => defineReport(Base, options);
     static readonly onValidate = admission("onValidate");
     static readonly onMutate = admission("onMutate");
     static readonly onConvert = (options: { to: Kind }, run: Conversion["run"]): Conversion =>

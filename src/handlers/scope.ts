@@ -15,6 +15,11 @@ export function scopeOf(kind: Kind): Scope {
   return (kind as { readonly "~scope"?: Scope })["~scope"] ?? {};
 }
 
+/** Whether the class came from `Kind.optional`. */
+export function isOptional(kind: Kind): boolean {
+  return (kind as { readonly "~optional"?: boolean })["~optional"] ?? false;
+}
+
 /** Labels add up; namespaces are replaced. */
 export function narrow(scope: Scope, { labels, namespaces }: Scope): Scope {
   if (namespaces) checkNamespaces(namespaces, "namespaces");

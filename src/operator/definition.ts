@@ -2,9 +2,12 @@ import { createHash } from "node:crypto";
 import { milliseconds } from "../base/duration.js";
 import { isList } from "../base/json.js";
 import { checkOptions } from "../base/options.js";
+import { companionsOf } from "../handlers/companions.js";
 import { describeHandler, isHandler, type Definition } from "../handlers/definition.js";
 import { isIndex, type Index } from "../handlers/indices.js";
 import { checkNamespaces } from "../handlers/namespaces.js";
+import { withReported } from "../handlers/report-ready.js";
+import { kindId } from "../handlers/scope.js";
 import { isWebhook, resourceName } from "../handlers/webhooks/define.js";
 import { dnsSubdomain } from "../schema/metadata/names.js";
 import { defineWebhooks, type WebhooksDefinition } from "../webhooks/definition.js";
@@ -17,7 +20,7 @@ import { checkPermissions, type Permission } from "./permissions/permission.js";
 /** An operator's options, checked and with defaults filled in. Commands read it to learn what the operator does. */
 export interface OperatorDefinition {
   readonly name: string;
-  /** In the order given, and then the clean-ups of external handlers. */
+  /** In the order given, and then their companions. */
   readonly handlers: readonly Definition[];
   readonly indices: readonly Index[];
   readonly namespaces: readonly string[] | undefined;
@@ -52,10 +55,12 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
   checkIds(handlers);
   checkVersions(handlers);
   for (const handler of handlers) checkAfter(handler, handlers);
+  const siblingsOf = ({ kind }: Definition): Definition[] => handlers.filter((other) => kindId(other.kind) === kindId(kind));
+  const kinds = handlers.filter((handler) => siblingsOf(handler)[0] === handler).map(siblingsOf);
   const webhooks = defineWebhooks(options.handlers.filter(isWebhook), options.webhooks);
   return {
     name,
-    handlers: [...handlers, ...cleanups(handlers)],
+    handlers: [...handlers.map((handler) => withReported(handler, siblingsOf(handler))), ...kinds.flatMap(companionsOf)],
     indices: [...new Set(indices)],
     namespaces,
     concurrency,
@@ -142,22 +147,9 @@ function checkAfter(handler: Definition, all: readonly Definition[]): void {
 
 function whyNotAfter(handler: Definition, earlier: Definition): string | undefined {
   if (resourceName(handler.kind) !== resourceName(earlier.kind)) return "they handle different kinds";
-  if (earlier.type === "daemon" || earlier.type === "onEvent")
+  if (earlier.type === "daemon" || earlier.type === "onEvent" || earlier.variant === "report")
     return "that type of handler is never finished";
   if ((handler.type === "onDelete") !== (earlier.type === "onDelete"))
     return "only one of them runs during deletion";
   return undefined;
-}
-
-/** External things are removed in reverse: each after all that were made `after` it. */
-function cleanups(handlers: readonly Definition[]): Definition[] {
-  const made = new Map<Definition, Definition>();
-  const later = (handler: Definition): Definition[] =>
-    handlers.filter(({ after }) => after.includes(handler)).flatMap((next) => cleanupOf(next) ?? later(next));
-  const cleanupOf = (handler: Definition): Definition | undefined => {
-    if (handler.cleanup && !made.has(handler))
-      made.set(handler, { ...handler.cleanup, after: later(handler) });
-    return made.get(handler);
-  };
-  return handlers.toReversed().flatMap((handler) => cleanupOf(handler) ?? []);
 }

@@ -133,8 +133,18 @@ async function refreshReads({ worker, handler }: Run): Promise<void> {
       throw new Error(`nothing was pruned, because ${store.descriptor.plural} cannot be listed`);
   }
   for (const [{ by, store }, key] of reads) {
-    const ref = store.refOf(key);
-    if (by === "name" && cache.feedOf(store, ref.namespace)) await cache.refresh(store.descriptor, ref);
+    if (by === "index") continue;
+    const refs =
+      by === "name"
+        ? [store.refOf(key)]
+        : store
+            .children()
+            .read(key)
+            .map(({ metadata }) => metadata);
+    for (const ref of refs) {
+      await cache.discover(store.descriptor, ref.namespace);
+      if (cache.feedOf(store, ref.namespace)) await cache.refresh(store.descriptor, ref);
+    }
   }
 }
 

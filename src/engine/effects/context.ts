@@ -56,7 +56,13 @@ export function contextOf<Details extends object | undefined>(
     client: cluster.client,
     get: (kind: Kind, ref: Ref) => reads().get(kind as never, ref),
     children: (kind: Kind) => reads().children(kind as never),
-    lookup: (index: Index, key: string) => reads().lookup(index, key),
+    lookup(index: Index, key: string) {
+      const found = reads().lookup(index, key);
+      // A handler does not declare its indices, so the plan knows of this one only from now on.
+      const { background, stage } = traitsOf(handler);
+      const stale = background || stage === "events" || run.over ? undefined : worker.stale(handler);
+      return stale ? run.wait(stale) : found;
+    },
     event: (event) => cluster.postEvent(run.object, event),
     step: (id, fn) => run.track(step(run, id, fn)),
     apply: (child: KubernetesObject) => run.track(applyChild(run, child)),

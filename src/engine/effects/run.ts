@@ -81,7 +81,8 @@ export class Run implements EndedRun {
   /** For what the handler starts and should await. */
   track<Value>(call: Promise<Value>): Promise<Value> {
     this.calls ??= new Calls((error) => {
-      if (this.over)
+      // A daemon may never return, and so never fail of it.
+      if (this.over || traitsOf(this.handler).background)
         this.log.error({ error: error.message }, "a call that the handler did not await has failed");
     });
     return this.calls.track(call);

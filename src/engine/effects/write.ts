@@ -60,16 +60,20 @@ async function writeAll(worker: Worker): Promise<void> {
 async function writeMetadata(worker: Worker): Promise<void> {
   const { cluster } = worker.services;
   let change: MetadataChange | undefined;
-  const written = await update(worker, (latest, observe) =>
-    cluster.update(worker.host.kind.descriptor, latest, (current) => {
-      change = observe(current) ? owedMetadata(worker.state, worker) : undefined;
-      return change && metadataPatch(worker.state, change);
-    }),
+  await update(
+    worker,
+    (latest, observe) =>
+      cluster.update(worker.host.kind.descriptor, latest, (current) => {
+        change = observe(current) ? owedMetadata(worker.state, worker) : undefined;
+        return change && metadataPatch(worker.state, change);
+      }),
+    (object) => {
+      if (!change) return;
+      worker.dispatch({ type: "metadataStored", object, now: Date.now() });
+      if (!hasKept(worker.state, change))
+        throw new Error("the finalizer or the state annotation does not stay; is a webhook removing it?");
+    },
   );
-  if (!written || !change) return;
-  worker.dispatch({ type: "metadataStored", object: written, now: Date.now() });
-  if (!hasKept(worker.state, change))
-    throw new Error("the finalizer or the state annotation does not stay; is a webhook removing it?");
 }
 
 async function writeResults(worker: Worker): Promise<void> {
@@ -117,12 +121,14 @@ async function writeStatus(worker: Worker, only?: Result): Promise<void> {
     return metadata ? { ...write.patch, ...metadataPatch(state, metadata) } : write.patch;
   };
   try {
-    const object = await update(worker, (latest, observe) =>
-      cluster.updateStatus(worker.host.kind.descriptor, latest, (current, hasSubresource) =>
-        observe(current) ? patchFor(hasSubresource) : undefined,
-      ),
+    await update(
+      worker,
+      (latest, observe) =>
+        cluster.updateStatus(worker.host.kind.descriptor, latest, (current, hasSubresource) =>
+          observe(current) ? patchFor(hasSubresource) : undefined,
+        ),
+      (object) => sent && worker.dispatch({ type: "statusStored", object, ...sent, now: Date.now() }),
     );
-    if (object && sent) worker.dispatch({ type: "statusStored", object, ...sent, now: Date.now() });
   } catch (error) {
     if (sent?.write.patch && isOutage(error))
       worker.dispatch({ type: "statusUnanswered", write: sent.write });
@@ -131,13 +137,15 @@ async function writeStatus(worker: Worker, only?: Result): Promise<void> {
 }
 
 /**
- * Keeps the cache in step with one update, and resolves to the object as it then is, unless it is gone.
+ * Keeps the cache in step with one update.
  * @param send Passes each version that it is about to patch to `observe`, which says whether to go on.
+ * @param stored Gets the object as it then is, unless it is gone, before the worker hears of any later change.
  */
 async function update(
   worker: Worker,
   send: (latest: Stored, observe: (current: Stored) => boolean) => Promise<Stored | undefined>,
-): Promise<Stored | undefined> {
+  stored: (object: Stored) => void,
+): Promise<void> {
   const { object, host, services } = worker;
   const { descriptor } = host.kind;
   const { cache } = services;
@@ -150,7 +158,7 @@ async function update(
     if (current !== object) cache.show(descriptor, current);
     return !isGone();
   };
-  if (isGone()) return undefined;
+  if (isGone()) return;
 
   return cache.writing(descriptor, object.metadata, async () => {
     const written = await send(object, observe);
@@ -159,6 +167,7 @@ async function update(
     else await refresh(worker);
     if (!written && !isGone()) throw new Error("the server did not find the object, and then listed it");
     const shown = host.store.objects.get(worker.key);
-    return shown?.metadata.uid === object.metadata.uid ? shown : written;
+    const latest = shown?.metadata.uid === object.metadata.uid ? shown : written;
+    if (latest) stored(latest);
   });
 }

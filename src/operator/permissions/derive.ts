@@ -57,14 +57,16 @@ function toHandle(handler: Definition, operatorScope: Scope): Rule[] {
   ];
 }
 
-function toOwn({ kind, owns, prune }: Definition, operatorScope: Scope): Rule[] {
+function toOwn({ kind, owns, ownsElsewhere, recreate, prune }: Definition, operatorScope: Scope): Rule[] {
   return owns.flatMap((child) => {
-    // The children of a namespaced object are in its namespace.
-    const scope = within(operatorScope, kind.namespaced ? kind : child);
+    const elsewhere = ownsElsewhere.includes(child);
+    // The children of a namespaced object are in its namespace, unless they are declared to be elsewhere.
+    const scope = within(operatorScope, kind.namespaced && !elsewhere ? kind : child);
+    const deletes = prune || elsewhere || recreate.some((other) => kindId(other) === kindId(child));
     return [
-      ...allow(["create", "patch", ...(prune ? ["delete"] : [])], child, scope),
+      ...allow(["create", "patch", ...(deletes ? ["delete"] : [])], child, scope),
       // The OwnerReferencesPermissionEnforcement admission plugin asks for it, because of blockOwnerDeletion.
-      ...allow(["update"], kind, scope, "finalizers"),
+      ...allow(["update"], kind, kind.namespaced ? within(operatorScope, kind) : scope, "finalizers"),
     ];
   });
 }
