@@ -18,6 +18,7 @@ export class Servers {
   readonly #directory: string;
   readonly #processes = new Map<string, TetheredProcess>();
   #ports: Ports = [0, 0, 0];
+  #etcdData = "";
 
   constructor(binaries: Binaries, directory: string) {
     this.#binaries = binaries;
@@ -30,7 +31,8 @@ export class Servers {
     for (let attempt = 1; ; attempt++) {
       this.#ports = (await freePorts(3)) as readonly number[] as Ports;
       await this.#writeCredentials();
-      this.#startEtcd(attempt);
+      this.#etcdData = this.#file(`etcd-${attempt}`);
+      this.#startEtcd();
       try {
         return await this.startApiServer();
       } catch (error) {
@@ -71,6 +73,13 @@ export class Servers {
     this.#processes.delete(this.#binaries.apiServer);
   }
 
+  /** Kills etcd, lets `whileDown` copy or replace its data folder, and starts it on the same ports. */
+  async restartEtcd(whileDown: (data: string) => Promise<void>): Promise<void> {
+    await this.#processes.get(this.#binaries.etcd)?.stop();
+    await whileDown(this.#etcdData);
+    this.#startEtcd();
+  }
+
   /** Does nothing unless garbage collection was asked for. */
   startControllers(): void {
     if (this.#binaries.controllerManager === undefined) return;
@@ -89,7 +98,7 @@ export class Servers {
     this.#processes.clear();
   }
 
-  #startEtcd(attempt: number): void {
+  #startEtcd(): void {
     const [clientUrl, peerUrl] = this.#ports.slice(1).map((port) => `http://127.0.0.1:${port}`) as [
       string,
       string,
@@ -97,7 +106,7 @@ export class Servers {
     // etcd reads ETCD_ variables as flags, so it gets none of ours. Version 3.4 runs on Arm only when told to.
     const env = process.arch === "arm64" ? { ETCD_UNSUPPORTED_ARCH: "arm64" } : {};
     const flags = {
-      "data-dir": this.#file(`etcd-${attempt}`),
+      "data-dir": this.#etcdData,
       "listen-client-urls": clientUrl,
       "advertise-client-urls": clientUrl,
       "listen-peer-urls": peerUrl,
