@@ -1,5 +1,6 @@
-import { canonicalJson, own } from "../base/json.js";
+import { canonicalJson, own, valueAt } from "../base/json.js";
 import type { Logger } from "../base/logger.js";
+import { isOutage } from "../client/errors.js";
 import { isStored, type Reading, type Selection } from "../client/list.js";
 import { groupVersionOf, targetOf } from "../client/paths.js";
 import type { ApiRequest } from "../client/request.js";
@@ -138,6 +139,17 @@ export class Cache {
     return object;
   }
 
+  /** Opens the feeds of a namespace that a glob matches, if it exists and its watch has yet to say so. */
+  async discover(kind: Descriptor, name: string | undefined): Promise<void> {
+    const feed = this.feedOf(this.namespaces, undefined);
+    if (!feed?.watch || name === undefined) return;
+    const lacksFeed = (store: Store): boolean =>
+      store.descriptor.plural === kind.plural && !this.feedOf(store, name);
+    if (!this.following(name).some(lacksFeed)) return;
+    const { object, version } = await this.options.source.read(namespaceDescriptor, { name });
+    feed.show(name, object, version);
+  }
+
   /** Shows an object that the server has just returned in every store of its kind. */
   show(kind: Descriptor, reply: Stored, writer?: Writer): void {
     const { metadata } = reply;
@@ -170,16 +182,26 @@ export class Cache {
     if (kinds.length === 0 || request.query?.dryRun || new URLSearchParams(query).has("dryRun"))
       return send();
 
-    const ref = name === undefined ? undefined : { name: decodeURIComponent(name), namespace };
-    const write = async (): Promise<Reply> => {
-      const reply = await send();
+    // A creation has the name in its body, unless the server is to make one up.
+    const given = name === undefined ? valueAt(request.body, ["metadata", "name"]) : decodeURIComponent(name);
+    const ref = typeof given === "string" && given !== "" ? { name: given, namespace } : undefined;
+    const showWrite = async (reply?: Reply): Promise<void> => {
       const object = request.method !== "DELETE" && isStored(reply) ? reply : undefined;
+      await this.discover(kinds[0]!, namespace).catch(() => {});
       for (const kind of kinds) {
         const written = ref ?? object?.metadata;
         if (object && kindId(object) === kindId(kind)) this.show(kind, object, "client");
         else if (written) await this.readBack(kind, written, "client");
         else await this.relist(kind, namespace);
       }
+    };
+    const write = async (): Promise<Reply> => {
+      const reply = await send().catch(async (error: unknown) => {
+        // The write may have landed all the same.
+        if (isOutage(error)) await showWrite();
+        throw error;
+      });
+      await showWrite(reply);
       return reply;
     };
     return ref ? this.writing(kinds[0]!, ref, write) : write();
@@ -252,11 +274,16 @@ export class Cache {
     feed.abandonLists();
   }
 
-  /** Opens and removes the feeds of a namespace that globs match, as it comes and goes. */
-  private follow(namespace: string, exists: boolean, late: boolean): void {
-    const matching = [...this.stores.values()].filter(
+  /** The stores with a glob that matches the namespace. */
+  private following(namespace: string): Store[] {
+    return [...this.stores.values()].filter(
       ({ scope: { namespaces } }) => namespaces?.some(isGlob) && matchesNamespace(namespaces, namespace),
     );
+  }
+
+  /** Opens and removes the feeds of a namespace that globs match, as it comes and goes. */
+  private follow(namespace: string, exists: boolean, late: boolean): void {
+    const matching = this.following(namespace);
     if (!exists)
       return matching
         .flatMap((store) => this.feedOf(store, namespace) ?? [])
