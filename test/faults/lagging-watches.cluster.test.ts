@@ -30,12 +30,12 @@ function colourOf({ object, get }): Promise<string | undefined> {
 }
 
 /** Keeps a Secret, and leaves it to `whenMissing` what to do without the ConfigMap. */
-function secretKeeper(whenMissing: () => void) {
+function secretKeeper(whenMissing: (context: any) => unknown) {
   return Widget.reconcile(
     { id: "secret", reads: [ConfigMap], owns: [Secret], prune: true },
     async (context) => {
       const colour = await colourOf(context);
-      if (colour === undefined) return whenMissing();
+      if (colour === undefined) return void (await whenMissing(context));
       await context.apply(new Secret({ metadata: { name: "one" }, data: { colour: btoa(colour) } }));
     },
   );
@@ -67,13 +67,19 @@ describeCluster("crashTest with lagging watches", () => {
   });
 
   test("catches a child that is deleted and made again, although it ends up the same", async () => {
-    await expect(
-      lagTestOf(() => [secretKeeper(() => {})], { create, switch: switchSettings }),
-    ).rejects.toThrow(
+    const hasty = secretKeeper(({ client, object }) =>
+      client.delete(Secret, { name: "one", namespace: object.metadata.namespace }),
+    );
+    await expect(lagTestOf(() => [hasty], { create, switch: switchSettings })).rejects.toThrow(
       'With the watch of configmaps lagging in step "switch", step "switch" went wrong: ' +
         "the result differs from the clean run's.\n" +
         '  Secret "one" was deleted and made again, but the clean run kept it\n',
     );
+  });
+
+  test("passes a handler that leaves it to `prune`, which reads again what the run has missed", async () => {
+    const { lags } = await lagTestOf(() => [secretKeeper(() => {})], { create, switch: switchSettings });
+    expect(lags).toContain('the watch of configmaps lagging in step "switch"');
   });
 
   test("catches a handler that keeps in memory what it has to put right after a lag", async () => {
