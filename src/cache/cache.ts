@@ -55,11 +55,12 @@ export class Cache {
   constructor(private readonly options: CacheOptions) {}
 
   /** Equal scopes share a store. All stores are asked for before `start`. */
-  store(descriptor: Descriptor, { labels, namespaces }: Scope): Store {
+  store(descriptor: Descriptor, { labels, namespaces }: Scope, optional = false): Store {
     const scope = { ...(labels && { labels }), ...(namespaces && descriptor.namespaced && { namespaces }) };
     const id = `${kindId(descriptor)} ${canonicalJson(scope)}`;
     let store = this.stores.get(id);
-    if (!store) this.stores.set(id, (store = new Store(descriptor, scope)));
+    if (!store) this.stores.set(id, (store = new Store(descriptor, scope, true)));
+    store.optional &&= optional;
     return store;
   }
 
@@ -86,7 +87,7 @@ export class Cache {
   catchUp(positions: Positions): void {
     for (const feed of this.open.keys()) {
       const reached = compareVersions(feed.version, own(positions, feedId(feed)) ?? "unknown") >= 0;
-      if (reached && !this.behind.has(feed)) continue;
+      if ((reached && !this.behind.has(feed)) || feed.isMissing) continue;
       this.behind.add(feed);
       feed.catchUp();
     }
@@ -103,7 +104,7 @@ export class Cache {
 
   /** The feeds that are not watching now. */
   failing(): Feed[] {
-    return [...this.open.keys()].filter((feed) => feed.failure);
+    return [...this.open.keys()].filter((feed) => feed.failure && !feed.isMissing);
   }
 
   /**
@@ -169,9 +170,9 @@ export class Cache {
   }
 
   /** Shows a write whose reply is not the object, such as a deletion. It never rejects, as the write is done. */
-  async readBack(kind: Descriptor, ref: Ref, writer: Writer): Promise<void> {
-    if (this.feedsFor(kind, ref.namespace).length === 0) return;
-    await this.refresh(kind, ref, writer).catch(() => this.relist(kind, ref.namespace));
+  async readBack(kind: Descriptor, ref: Ref, writer: Writer): Promise<Stored | undefined> {
+    if (this.feedsFor(kind, ref.namespace).length === 0) return undefined;
+    return this.refresh(kind, ref, writer).catch(async () => void (await this.relist(kind, ref.namespace)));
   }
 
   /** Sends any write of a client, and resolves once every store shows what it did. */
@@ -242,7 +243,7 @@ export class Cache {
           changed: (from, { key, after }) => this.follow(key, after !== undefined, from.hasListed),
         }),
         statusChanged: () => {
-          if (feed.freshness === "fresh" && feed.caughtUp) this.behind.delete(feed);
+          if ((feed.freshness === "fresh" && feed.caughtUp) || feed.isMissing) this.behind.delete(feed);
           else if (this.open.has(feed)) this.behind.add(feed);
           listener.statusChanged(feed);
         },

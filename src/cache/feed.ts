@@ -67,6 +67,11 @@ export class Feed implements ListWatchSink {
     return this.failure instanceof ApiError && [403, 404, 405].includes(this.failure.code);
   }
 
+  /** Its kind is optional and not served, which is as good as a list that found nothing. */
+  get isMissing(): boolean {
+    return this.store.optional && this.freshness === "absent";
+  }
+
   /** `secrets in namespace shop` */
   get name(): string {
     return this.store.descriptor.plural + (this.namespace ? ` in namespace ${this.namespace}` : "");
@@ -174,6 +179,7 @@ export class Feed implements ListWatchSink {
       this.settle(key, overlay);
     }
     this.hasListed = true;
+    this.store.setInstalled(true);
     this.caughtUp ||= !list?.late;
     this.listener.statusChanged(this);
     for (const resolve of list?.waiters ?? []) resolve(true);
@@ -181,6 +187,7 @@ export class Feed implements ListWatchSink {
 
   freshnessChanged(freshness: Freshness): void {
     this.freshness = freshness;
+    if (freshness === "absent") this.store.setInstalled(false);
     this.listener.statusChanged(this);
   }
 
@@ -192,7 +199,10 @@ export class Feed implements ListWatchSink {
   }
 
   failed(error: Error): void {
-    if (error.message !== this.failure?.message)
+    const isNews = error.message !== this.failure?.message;
+    if (isNews && this.isMissing)
+      this.log.info(`${this.name} are not installed, and count as missing until they are`);
+    else if (isNews)
       this.log.warn({ error: error.message }, `cannot watch ${this.name}. ${this.advice(error)}Retrying.`);
     this.failure = error;
     this.listener.statusChanged(this);

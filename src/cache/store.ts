@@ -1,7 +1,10 @@
 import type { Scope } from "../handlers/scope.js";
 import { objectKey, sameContent } from "../schema/content.js";
 import type { Descriptor } from "../schema/kind.js";
+import { matchesLabels, type LabelFilter } from "../schema/labels.js";
 import type { Ref, Stored } from "../schema/object.js";
+
+export const allNamespaces = "*";
 
 /** Who in this process made a change: a call to `client`, or the part of the engine that names itself. */
 export type Writer = "client" | object;
@@ -20,25 +23,42 @@ export class Store {
   readonly objects = new Map<string, Stored>();
   private readonly views: View[] = [];
   private readonly byName = new Subscriptions(this, "name");
-  private byController: View | undefined;
+  private readonly presence = new Subscriptions(this, "presence");
+  private namespaces: View | undefined;
+  private installed = true;
 
   constructor(
     readonly descriptor: Descriptor,
     readonly scope: Scope,
+    /** Whether all who use it can do without the kind. */
+    public optional = false,
   ) {}
 
-  /** Views are added before the store is filled. */
   addView(keysOf: (object: Stored) => readonly string[], by: Subscriptions["by"] = "index"): View {
     const view = new View(new Subscriptions(this, by), keysOf);
+    for (const [key, object] of this.objects) view.update(key, object);
     this.views.push(view);
     return view;
   }
 
-  /** The objects by the uid of their controller. */
-  children(): View {
-    const controllers = ({ metadata }: Stored): string[] =>
-      (metadata.ownerReferences ?? []).filter((owner) => owner.controller).map((owner) => owner.uid);
-    return (this.byController ??= this.addView(controllers, "controller"));
+  /** The objects under their namespace, and all of them under `allNamespaces`. */
+  byNamespace(): View {
+    return (this.namespaces ??= this.addView(({ metadata: { namespace } }) =>
+      namespace ? [allNamespaces, namespace] : [allNamespaces],
+    ));
+  }
+
+  /** False only for an optional kind that the server does not serve. What is still cached of it must not be read. */
+  isInstalled(reader?: Reader): boolean {
+    if (this.optional) reader?.track(this.presence, "");
+    return this.installed;
+  }
+
+  setInstalled(installed: boolean): void {
+    if (!this.optional || installed === this.installed) return;
+    this.installed = installed;
+    for (const reader of this.presence.readers.get("") ?? [])
+      reader.onChange({ key: "", before: undefined, after: undefined, writer: undefined }, this.presence);
   }
 
   keyOf(ref: Ref): string {
@@ -66,11 +86,12 @@ export class Store {
     if (this.byName.readers.has(key)) touched.push([this.byName, key]);
     if (touched.length === 0 || sameContent(before, after)) return;
     for (const [subscriptions, readKey] of touched)
-      for (const reader of subscriptions.readers.get(readKey) ?? []) reader.onChange(change, subscriptions);
+      for (const reader of subscriptions.readers.get(readKey) ?? [])
+        if (reader.caresFor(change, subscriptions)) reader.onChange(change, subscriptions);
   }
 }
 
-/** A store's objects, filed under keys: an index, or children by their controller. */
+/** A store's objects, filed under keys: an index, children by their parent, or namespaces. */
 export class View {
   private readonly members = new Map<string, Map<string, Stored>>();
   private readonly keysByObject = new Map<string, readonly string[]>();
@@ -115,7 +136,7 @@ export class Subscriptions {
 
   constructor(
     readonly store: Store,
-    readonly by: "name" | "controller" | "index",
+    readonly by: "name" | "parent" | "index" | "presence",
   ) {}
 }
 
@@ -124,6 +145,8 @@ export type Read = readonly [Subscriptions, key: string];
 /** The tracked reads of one evaluation of one handler. */
 export class Reader {
   reads: Read[] = [];
+  /** The labels that each of its lists asked for. Other objects in those namespaces do not concern it. */
+  private selectors: Map<Subscriptions, Map<string, LabelFilter>> | undefined;
 
   constructor(readonly onChange: (change: StoreChange, through: Subscriptions) => void) {}
 
@@ -135,7 +158,20 @@ export class Reader {
     this.reads.push([subscriptions, key]);
   }
 
+  select(subscriptions: Subscriptions, labels: LabelFilter = {}): void {
+    const known = this.selectors?.get(subscriptions) ?? new Map<string, LabelFilter>();
+    (this.selectors ??= new Map()).set(subscriptions, known.set(JSON.stringify(labels), labels));
+  }
+
+  caresFor({ before, after }: StoreChange, subscriptions: Subscriptions): boolean {
+    const selectors = this.selectors?.get(subscriptions);
+    const selects = (labels: LabelFilter): boolean =>
+      [before, after].some((object) => object && matchesLabels(labels, object.metadata.labels));
+    return !selectors || [...selectors.values()].some(selects);
+  }
+
   clear(): void {
+    this.selectors = undefined;
     for (const [{ readers }, key] of this.reads) {
       readers.get(key)?.delete(this);
       if (readers.get(key)?.size === 0) readers.delete(key);

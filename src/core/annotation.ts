@@ -1,6 +1,7 @@
 import { isList, isRecord, own, type Json } from "../base/json.js";
 import { stateAnnotationSuffix } from "../schema/content.js";
 import type { Stored } from "../schema/object.js";
+import type { Inputs } from "./inputs.js";
 
 /** What is remembered on an object about one handler. */
 export interface HandlerRecord {
@@ -20,6 +21,12 @@ export interface HandlerRecord {
   readonly stepsFor?: string;
   /** `external`: when `create` was called, in epoch milliseconds, until its outcome is observed. */
   readonly createdAt?: number;
+  /** `external`, if it asks for `changed`: what it last acted on. */
+  readonly inputs?: Inputs;
+  /** A timer with `cron`: the time that its last successful run stood for, or when it first saw the object. */
+  readonly scheduledAt?: number;
+  /** The clean-up for `ownsElsewhere`: the object was deleted with the orphan policy. */
+  readonly orphans?: true;
 }
 
 /** By handler key. Keys that this release does not know are kept, for a rollback. */
@@ -92,6 +99,8 @@ function parse(text: string): unknown {
 
 function isRecords(value: unknown): value is Records {
   const isHandlerRecord = (record: unknown): boolean =>
-    isRecord(record) && isList(record.steps ?? []) && typeof (record.createdAt ?? 0) === "number";
+    isRecord(record) &&
+    isList(record.steps ?? []) &&
+    [record.createdAt ?? 0, record.scheduledAt ?? 0].every((time) => typeof time === "number");
   return isRecord(value) && Object.values(value).every(isHandlerRecord);
 }

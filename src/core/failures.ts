@@ -34,6 +34,7 @@ export function runFailed(state: ObjectState, run: RunStart, error: Error, now: 
     attempts: attempt,
     streak: (handlerState(state, handler).last?.streak ?? 0) + 1,
     outage: isOutage(error),
+    scheduledTime: run.scheduledTime,
   };
   return { ...withHandler(state, handler, { last }), failures: [...state.failures, { run, error, dueAt }] };
 }

@@ -1,11 +1,11 @@
-import { hash } from "node:crypto";
-import { canonicalJson, isRecord, jsonEqual, own, setOwn, valueAt, type Json } from "../base/json.js";
+import { isRecord, jsonEqual, own, setOwn, valueAt, type Json } from "../base/json.js";
 import { contentOfMetadata } from "../schema/content.js";
 import type { Change, UpdateDetails } from "../handlers/context.js";
 import type { Definition } from "../handlers/definition.js";
 import type { Stored } from "../schema/object.js";
 import { formatPath } from "../schema/problem.js";
 import type { HandlerRecord } from "./annotation.js";
+import { digest } from "./digest.js";
 
 type Selection = Record<string, unknown>;
 
@@ -42,11 +42,6 @@ function withValue(target: unknown, [key, ...rest]: readonly string[], value: un
   if (value !== undefined)
     setOwn(copy, key!, rest.length > 0 ? withValue(own(copy, key!), rest, value) : value);
   return copy;
-}
-
-/** Digests are stored, so this never changes. The uid keeps equal Secrets from having equal digests. */
-export function digest(uid: string, value: unknown): string {
-  return Buffer.from(hash("sha256", uid + canonicalJson(value)), "hex").toString("base64url", 0, 16);
 }
 
 export function digestFields(fields: Definition["fields"], object: Stored): string {

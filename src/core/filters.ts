@@ -29,6 +29,20 @@ export function mismatch(
   handler: Definition,
   object: Stored,
 ): Mismatch | undefined {
+  const found = failingFilter(kind, view, handler, object);
+  if (handler.variant !== "sweep") return found;
+  // A filter that could not be evaluated has not said no.
+  return found && !found.warning
+    ? undefined
+    : { reason: "the filters of the handler that it prunes for still pass" };
+}
+
+function failingFilter(
+  kind: HandledKind,
+  view: View,
+  handler: Definition,
+  object: Stored,
+): Mismatch | undefined {
   const { metadata } = object;
   const scope = kind.scopes.get(handler)!;
   if (view.isStopped(handler)) return { reason: `the installed CRD has no status.${handler.into}` };

@@ -1,5 +1,10 @@
 import { isList, isRecord, jsonEqual, own } from "../base/json.js";
+import { withDefaults } from "../schema/defaults.js";
+import type { Descriptor } from "../schema/kind.js";
+import { applyMergePatch } from "../schema/merge-patch.js";
+import { fieldSchema } from "../schema/nodes.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
+import type { Schema } from "../schema/schema.js";
 
 type Fields = Readonly<Record<string, unknown>>;
 
@@ -17,27 +22,77 @@ export function appliers({ metadata }: Stored): Map<string, Fields> {
  * True only if applying `desired` again would change nothing: the manager owns exactly its fields, and
  * they still have its values. It needs no memory, so it also holds across a restart.
  */
-export function isApplied(desired: KubernetesObject, live: Stored, manager: string): boolean {
+export function isApplied(
+  descriptor: Descriptor,
+  desired: KubernetesObject,
+  live: Stored,
+  manager: string,
+): boolean {
   const owned = appliers(live).get(manager);
   const { apiVersion, kind, metadata, ...body } = desired;
   const { name, namespace, ...managedMetadata } = metadata;
-  return owned !== undefined && matches({ ...body, metadata: managedMetadata }, live, owned);
+  const place = { schema: descriptor.schema, name: "", builtIn: descriptor.builtIn ?? false };
+  return owned !== undefined && matches({ ...body, metadata: managedMetadata }, live, owned, place);
 }
 
-function matches(desired: unknown, live: unknown, owned: unknown): boolean {
+/** Where in the object a value is. */
+interface Place {
+  readonly schema: Schema | undefined;
+  /** The nearest field's. */
+  readonly name: string;
+  readonly builtIn: boolean;
+}
+
+function matches(desired: unknown, live: unknown, owned: unknown, place: Place): boolean {
   if (!isRecord(owned)) return false;
   const members = Object.keys(owned).filter((key) => key !== ".");
   if (members.length === 0) {
-    const bothMaps = jsonEqual(desired, {}) && isRecord(live);
-    return bothMaps || jsonEqual(desired, live);
+    // An empty map asks for nothing, unless it is atomic: then it replaces what is there.
+    if (jsonEqual(desired, {}) && isRecord(live) && place.schema?.mapType !== "atomic") return true;
+    return jsonEqual(desired, live) || jsonEqual(defaulted(desired, place), defaulted(live, place));
   }
-  if (isList(desired)) return isList(live) && itemsMatch(desired, live, members, owned);
+  if (isList(desired)) return isList(live) && itemsMatch(desired, live, members, owned, itemsOf(place));
   if (!isRecord(desired) || !isRecord(live)) return false;
   const names = Object.keys(desired);
   return (
     names.length === members.length &&
-    names.every((name) => matches(desired[name], own(live, name), own(owned, `f:${name}`)))
+    names.every((name) =>
+      matches(desired[name], own(live, name), own(owned, `f:${name}`), fieldOf(place, name)),
+    )
   );
+}
+
+/** What Kubernetes adds inside values that are owned as a whole, by the name of the field. Its schemas do not say. */
+const builtInDefaults: Readonly<Record<string, Fields>> = {
+  fieldRef: { apiVersion: "v1" },
+  ports: { protocol: "TCP" },
+  resourceFieldRef: { divisor: "0" },
+  roleRef: { apiGroup: "rbac.authorization.k8s.io" },
+  volumeClaimTemplates: {
+    apiVersion: "v1",
+    kind: "PersistentVolumeClaim",
+    spec: { volumeMode: "Filesystem" },
+    status: { phase: "Pending" },
+  },
+};
+
+function defaulted(value: unknown, place: Place): unknown {
+  if (!place.builtIn) return withDefaults(place.schema ?? {}, value);
+  if (isList(value)) return value.map((item) => defaulted(item, itemsOf(place)));
+  if (!isRecord(value)) return value;
+  const members = Object.entries(value).map(([name, member]) => [
+    name,
+    defaulted(member, fieldOf(place, name)),
+  ]);
+  return applyMergePatch(own(builtInDefaults, place.name), Object.fromEntries(members));
+}
+
+function fieldOf({ schema, builtIn }: Place, name: string): Place {
+  return { schema: schema && fieldSchema(schema, name), name, builtIn };
+}
+
+function itemsOf(place: Place): Place {
+  return { ...place, schema: place.schema?.items };
 }
 
 /** A set's members are `v:<value>`, and a map list's are `k:<key fields>`. Order counts too. */
@@ -46,6 +101,7 @@ function itemsMatch(
   live: readonly unknown[],
   members: string[],
   owned: Fields,
+  place: Place,
 ): boolean {
   const identities = members.map((member) => ({ member, key: JSON.parse(member.slice(2)) as unknown }));
   const ours = live.flatMap((item) => {
@@ -57,6 +113,7 @@ function itemsMatch(
     return found ? [{ item, fields: owned[found.member] }] : [];
   });
   return (
-    ours.length === desired.length && ours.every(({ item, fields }, i) => matches(desired[i], item, fields))
+    ours.length === desired.length &&
+    ours.every(({ item, fields }, i) => matches(desired[i], item, fields, place))
   );
 }

@@ -61,12 +61,12 @@ export function mergeRecords(state: ObjectState, before: Stored): ObjectState {
 }
 
 /** The records with all that must be noted before a handler runs: first sights, armed handlers, former ids. */
-export function preparedRecords(state: ObjectState, passes: Passes): Records {
+export function preparedRecords(state: ObjectState, passes: Passes, now: number): Records {
   let { records } = state;
   if (state.kind.annotationKey === undefined || state.annotation.problem === "newer") return records;
   for (const handler of state.kind.handlers) {
     const before = records[handler.key];
-    const record = prepare(handler, before ?? inherited(records, handler), state.projected, passes);
+    const record = prepare(handler, before ?? inherited(records, handler), state.projected, passes, now);
     if (record && record !== before) records = { ...records, [handler.key]: record };
   }
   return records;
@@ -77,7 +77,7 @@ export function metadataChange(state: ObjectState, view: View, passes: Passes): 
   const has = hasFinalizer(kind.operator, object);
   if ((kind.annotationKey === undefined && !has) || annotation.problem === "newer") return undefined;
 
-  const prepared = preparedRecords(state, passes);
+  const prepared = preparedRecords(state, passes, view.now);
   const holds = (handler: Definition): boolean => {
     const { done, armed } = prepared[handler.key] ?? {};
     if (traitsOf(handler).stage !== "terminating" || handler.optional || done) return false;
@@ -146,6 +146,7 @@ function prepare(
   record: HandlerRecord | undefined,
   object: Stored,
   passes: Passes,
+  now: number,
 ): HandlerRecord | undefined {
   const { needs, stage } = traitsOf(handler);
   if (isTerminating(object)) return record;
@@ -159,6 +160,7 @@ function prepare(
   }
   if (needs === "a change" && record?.seen === undefined && passes(handler))
     return seenRecord(handler, object);
+  if (handler.schedule && record?.scheduledAt === undefined && passes(handler)) return { scheduledAt: now };
   const arms = stage === "terminating" && !record?.armed && hasFilters(handler) && passes(handler);
   return arms ? { ...record, armed: true } : record;
 }

@@ -3,6 +3,7 @@ import { isTerminating } from "../schema/content.js";
 import { formatPath } from "../schema/problem.js";
 import { mismatch, type Warning } from "./filters.js";
 import { metadataChange, preparedRecords, type MetadataChange } from "./metadata.js";
+import { owedReports } from "./ready.js";
 import type { Fact } from "./reduce.js";
 import { withSpec } from "./spec.js";
 import { handlerState, type Failure, type ObjectState, type RawEvent, type View } from "./state.js";
@@ -100,7 +101,7 @@ function handle(
   working: boolean,
 ): Effect {
   const { turn, annotation, missing } = state;
-  const records = preparedRecords(state, verdicts.passes);
+  const records = preparedRecords(state, verdicts.passes, view.now);
   if (records !== state.records) return note({ type: "prepared", records });
   const metadata = metadataChange(state, view, verdicts.passes);
   if (metadata?.urgent && working && turn.steps < 3) return { type: "write", results: false };
@@ -113,7 +114,7 @@ function handle(
     );
 
   let next: Definition | undefined;
-  let more = state.events.length > 0;
+  let more = state.events.length > 0 && !view.isBusy(state.events[0]!.handler);
   let until = Infinity;
   for (const handler of state.kind.handlers) {
     const { state: verdict, wakeAt = Infinity } = verdicts.of(handler);
@@ -131,7 +132,10 @@ function handle(
     const paths = missing.map(({ path }) => formatPath(path)).join(", ");
     before.push(warn(`results are held until a handler supplies ${paths}, which the schema requires`));
   }
-  const owesWrite = metadata !== undefined || (state.results.length > 0 && !held);
+  const owesWrite =
+    metadata !== undefined ||
+    (state.results.length > 0 && !held) ||
+    owedReports(state, verdicts, view.now).length > 0;
   if (owesWrite && turn.end === undefined) return { type: "write", results: true };
   if (owesWrite || (more && state.overdue === 0)) return { type: "requeue" };
   return until === Infinity ? sleep : { type: "sleep", until };
@@ -139,17 +143,14 @@ function handle(
 
 /** What follows from a verdict that runs nothing. */
 function consequences(state: ObjectState, handler: Definition, verdicts: Verdicts): Effect[] {
-  const { state: verdict, startsOver } = verdicts.of(handler);
+  const { state: verdict, startsOver, follows } = verdicts.of(handler);
   const { running, last, steps, cause } = handlerState(state, handler);
   if (running) return verdict === "filtered" ? [{ type: "stopDaemon", handler }] : [];
   if (startsOver && (last || steps)) return [note({ type: "startedOver", handler })];
   // What it comes after is running again, and it may build on that result.
-  const follows =
-    verdict === "blocked" &&
-    !cause &&
-    last?.outcome === "succeeded" &&
-    traitsOf(handler).reruns === "any input";
-  return follows
+  const isOvertaken =
+    follows && !cause && last?.outcome === "succeeded" && traitsOf(handler).reruns === "any input";
+  return isOvertaken
     ? [note({ type: "invalidated", handler, cause: "a handler that it comes after has run" })]
     : [];
 }
@@ -167,6 +168,7 @@ function nextEvent({ kind, events: [event], overdue, phase }: ObjectState, view:
   const object = withSpec(kind.descriptor, event.object);
   const filtered = !view.holdsLease || mismatch(kind, view, event.handler, object);
   if (filtered) return note({ type: "eventTaken" });
+  if (phase === "active" && view.isBusy(event.handler)) return undefined;
   return { type: "run", handler: event.handler, scheduled: false, event: { ...event, object } };
 }
 

@@ -2,11 +2,19 @@ import { jsonEqual } from "../base/json.js";
 import type { Definition } from "../handlers/definition.js";
 import { statusOf } from "../schema/content.js";
 import type { Stored } from "../schema/object.js";
-import type { Records } from "./annotation.js";
+import type { HandlerRecord, Records } from "./annotation.js";
 import { requestFailed } from "./failures.js";
 import { digestFields } from "./fields.js";
 import { adoptRecords, mergeRecords } from "./metadata.js";
-import { loseResults, markStored, noticeUndone, project, refuseResult, type StatusWrite } from "./results.js";
+import {
+  addReport,
+  loseResults,
+  markStored,
+  noticeUndone,
+  project,
+  refuseResult,
+  type StatusWrite,
+} from "./results.js";
 import { failureHandled, runEnded, runStarted, stepFinished, type EndedRun, type Ending } from "./runs.js";
 import {
   forgetRuns,
@@ -15,16 +23,21 @@ import {
   withTurn,
   type ObjectState,
   type RawEvent,
+  type Report,
   type Result,
   type RunStart,
 } from "./state.js";
 import { traitsOf } from "./traits.js";
+
+/** Undefined removes a member. */
+export type RecordChanges = { readonly [Name in keyof HandlerRecord]?: HandlerRecord[Name] | undefined };
 
 /** Something that has happened to one object. Those that depend on the time say when. */
 export type Fact = Readonly<
   // From the cache and the operator.
   | { type: "observed"; object: Stored; now: number }
   | { type: "eventArrived"; event: RawEvent }
+  | { type: "deletionWatched"; object: Stored }
   | { type: "invalidated"; handler: Definition; cause: string }
   | { type: "serverReturned" }
   | { type: "released" }
@@ -33,12 +46,13 @@ export type Fact = Readonly<
   | { type: "caughtUp" }
   | { type: "prepared"; records: Records }
   | { type: "startedOver"; handler: Definition }
+  | { type: "reported"; report: Report; now: number }
   | { type: "eventTaken" }
   | { type: "turnEnded"; now: number }
   // From runs.
   | { type: "runStarted"; handler: Definition; scheduled: boolean }
   | { type: "stepFinished"; run: RunStart; id: string }
-  | { type: "creationTimeSet"; handler: Definition; time: number | undefined }
+  | { type: "recordChanged"; handler: Definition; changes: RecordChanges }
   | { type: "wroteElsewhere" | "wroteThroughClient" }
   | { type: "runEnded"; run: EndedRun; ending: Ending; now: number }
   | { type: "callOverdue" | "overdueCallReturned" }
@@ -62,6 +76,10 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
       return observed(state, fact.object, fact.now);
     case "eventArrived":
       return { ...state, events: [...state.events, fact.event] };
+    case "deletionWatched": {
+      const orphans = state.deletion === "orphan" || fact.object.metadata.finalizers?.includes("orphan");
+      return { ...state, deletion: orphans ? "orphan" : "cascade" };
+    }
     case "invalidated":
       return withHandler(state, fact.handler, { cause: fact.cause });
     case "serverReturned": {
@@ -94,6 +112,8 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
       return { ...state, records: fact.records };
     case "startedOver":
       return forgetRuns(state, fact.handler);
+    case "reported":
+      return addReport(state, fact.report, fact.now);
     case "eventTaken":
       return { ...withTurn(state, { steps: state.turn.steps + 1 }), events: state.events.slice(1) };
     case "turnEnded": {
@@ -113,10 +133,12 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
       return runStarted(state, fact.handler, fact.scheduled);
     case "stepFinished":
       return stepFinished(state, fact.run, fact.id);
-    case "creationTimeSet": {
-      const { createdAt, ...record } = state.records[fact.handler.key] ?? {};
-      const next = fact.time === undefined ? record : { ...record, createdAt: fact.time };
-      return { ...state, records: { ...state.records, [fact.handler.key]: next } };
+    case "recordChanged": {
+      const { key } = fact.handler;
+      const members = Object.entries({ ...state.records[key], ...fact.changes }).filter(
+        ([, value]) => value !== undefined,
+      );
+      return { ...state, records: { ...state.records, [key]: Object.fromEntries(members) } };
     }
     case "wroteElsewhere":
       return withTurn(state, { wroteElsewhere: true });
@@ -140,9 +162,8 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
       const changed = write.patch !== undefined;
       const stored = markStored(changed ? withTurn(state, { wrote: true }) : state, write.results, {
         changed,
-        hasSubresource,
       });
-      return moveTo({ ...stored, unanswered: undefined }, object, now);
+      return moveTo({ ...stored, hasSubresource, unanswered: undefined }, object, now);
     }
     case "statusUnanswered":
       return { ...state, unanswered: fact.write };

@@ -18,6 +18,7 @@ import {
   withHandler,
   type HandlerState,
   type ObjectState,
+  type Report,
   type Result,
 } from "./state.js";
 import { traitsOf } from "./traits.js";
@@ -48,6 +49,31 @@ export function addResult(state: ObjectState, result: Result, now: number): Obje
     : markStored(added, [result]);
 }
 
+/** A report takes the place of an earlier one that is not stored yet. */
+export function addReport(
+  before: ObjectState,
+  { handler, operations, generation }: Report,
+  now: number,
+): ObjectState {
+  const results = before.results.filter(({ run }) => run.handler !== handler);
+  const state = project(
+    { ...withHandler(before, handler, { reported: { operations, generation } }), results },
+    now,
+  );
+  const result = {
+    run: { handler, object: state.object, attempt: 1 },
+    operations,
+    generation,
+    success: false,
+    record: undefined,
+  };
+  try {
+    return addResult(state, result, now);
+  } catch (thrown) {
+    return refuseResult(state, result, toError(thrown), now);
+  }
+}
+
 /** Lays the results over the object anew, and refuses any that it has made invalid. */
 export function project(state: ObjectState, now: number): ObjectState {
   let projection = unprojected(state);
@@ -65,7 +91,7 @@ export function project(state: ObjectState, now: number): ObjectState {
 export function markStored(
   state: ObjectState,
   stored: readonly Result[],
-  { changed = false, hasSubresource = false } = {},
+  { changed = false } = {},
 ): ObjectState {
   let { records, successes } = state;
   const results = state.results.filter((result) => !stored.includes(result));
@@ -76,8 +102,7 @@ export function markStored(
     if (!success) continue;
     successes = [...successes, { handler, quiet: !record && !(changed && operations.length > 0) }];
     if (traitsOf(handler).reruns !== "any input" || operations.length === 0) continue;
-    const followsSpec = hasSubresource && !state.kind.descriptor.builtIn;
-    state = withHandler(state, handler, { wrote: { operations, generation, followsSpec } });
+    state = withHandler(state, handler, { wrote: { operations, generation } });
   }
   return { ...state, results, records, successes, stalled: state.stalled && results.length > 0 };
 }
@@ -91,7 +116,11 @@ export function refuseResult(state: ObjectState, result: Result, error: Error, n
       ? "its result is invalid, and is dropped so that the deletion can go on"
       : "a result was refused, and is dropped";
     const failures = [...state.failures, { run, error, dueAt: undefined, dropped }];
-    const without = { ...state, failures, results: state.results.filter((other) => other !== result) };
+    const without = {
+      ...(success ? state : loseResults(state, [result])),
+      failures,
+      results: state.results.filter((other) => other !== result),
+    };
     return project(success ? markStored(without, [{ ...result, operations: [] }]) : without, now);
   }
   const dependants = state.results.filter((other) => dependsOn(other.run.handler, run.handler));
@@ -107,10 +136,12 @@ export function refuseResult(state: ObjectState, result: Result, error: Error, n
 export function loseResults(state: ObjectState, lost: readonly Result[]): ObjectState {
   const handlers = state.kind.handlers.map((handler, index): HandlerState => {
     const own = state.handlers[index]!;
+    if (own.reported && lost.some(({ run }) => run.handler === handler))
+      return { ...own, reported: { ...own.reported, refused: true } };
     const spoiled =
       own.running &&
       traitsOf(handler).stage === "live" &&
-      lost.some(({ run }) => dependsOn(handler, run.handler));
+      lost.some(({ run, success }) => success && dependsOn(handler, run.handler));
     return spoiled ? { ...own, running: "in vain" } : own;
   });
   return { ...state, handlers };

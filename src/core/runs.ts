@@ -1,4 +1,6 @@
+import { isRecord } from "../base/json.js";
 import { toError } from "../base/to-error.js";
+import { findStatusField } from "../handlers/define.js";
 import type { Definition } from "../handlers/definition.js";
 import type { Waiting } from "../handlers/errors.js";
 import { InvalidResultError, toOperations, type Operation } from "../schema/status/operations.js";
@@ -35,6 +37,14 @@ export function nextAttempt(state: ObjectState, handler: Definition): number {
   return last && last.outcome !== "failed" && !fieldChanged ? last.attempts + 1 : 1;
 }
 
+/** The time that a run of a timer with `cron` would stand for. A run that is unfinished keeps its own. */
+export function scheduledTimeOf(state: ObjectState, handler: Definition, now: number): number | undefined {
+  const { last } = handlerState(state, handler);
+  return last?.outcome === "waiting" || last?.outcome === "retrying"
+    ? last.scheduledTime
+    : handler.schedule?.latest(now);
+}
+
 export function runStarted(state: ObjectState, handler: Definition, scheduled: boolean): ObjectState {
   const { turn } = state;
   return {
@@ -54,27 +64,19 @@ export function runStarted(state: ObjectState, handler: Definition, scheduled: b
 }
 
 export function runEnded(before: ObjectState, ended: EndedRun, ending: Ending, now: number): ObjectState {
-  const { handler, object, attempt, interrupted, requeueDelay } = ended;
-  const run = { handler, object, attempt };
+  const { handler, object, attempt, scheduledTime, interrupted, requeueDelay } = ended;
+  const run = { handler, object, attempt, scheduledTime };
   const state = withHandler(before, handler, { running: false });
   if (interrupted && !("value" in ending)) return state;
   if (handlerState(before, handler).running === "in vain") return forgetRuns(state, handler);
   if ("error" in ending) return runFailed(state, run, ending.error, now);
-  if ("waiting" in ending) {
-    // A raw event does not come again.
-    if (traitsOf(handler).stage === "events") return runFailed(state, run, ending.waiting, now);
-    const { message, delay } = ending.waiting;
-    const streak = handlerState(state, handler).last?.streak ?? 0;
-    const last = { ...lastRun("waiting", message, now, delay), attempts: attempt - 1, streak };
-    // One that runs again at once is paced like one that writes.
-    return withTurn(withHandler(state, handler, { last }), { wrote: state.turn.wrote || delay === 0 });
-  }
+  if ("waiting" in ending) return runWaited(state, run, ending.waiting, now);
 
   const success = requeueDelay === undefined || recurs(handler) || traitsOf(handler).stage === "events";
   const delay = Math.min(requeueDelay ?? Infinity, handler.every ?? Infinity);
   const last = success
-    ? lastRun("succeeded", "it has succeeded", now, delay)
-    : lastRun("waiting", "it asked to run again", now, delay);
+    ? lastRun(run, "succeeded", "it has succeeded", now, delay)
+    : lastRun(run, "waiting", "it asked to run again", now, delay);
   const finished = withHandler(state, handler, success ? { last, steps: undefined } : { last });
   const result = resultOf(run, [], success, success ? successRecord(run) : undefined);
   try {
@@ -90,6 +92,30 @@ export function runEnded(before: ObjectState, ended: EndedRun, ending: Ending, n
     return deletes
       ? refuseResult(finished, result, toError(thrown), now)
       : runFailed(state, run, toError(thrown), now);
+  }
+}
+
+function runWaited(before: ObjectState, run: RunStart, waiting: Waiting, now: number): ObjectState {
+  const { handler, attempt } = run;
+  const { message, delay, status } = waiting;
+  // A raw event does not come again.
+  if (traitsOf(handler).stage === "events") return runFailed(before, run, waiting, now);
+  const streak = handlerState(before, handler).last?.streak ?? 0;
+  const last = {
+    ...lastRun(run, "waiting", message, now, Math.min(delay, handler.every ?? Infinity)),
+    attempts: attempt - 1,
+    streak,
+  };
+  // One that runs again at once is paced like one that writes.
+  const state = withTurn(withHandler(before, handler, { last }), { wrote: before.turn.wrote || delay === 0 });
+  try {
+    const isFields =
+      isRecord(status) &&
+      Object.keys(status).every((field) => findStatusField(state.kind.descriptor.schema, field));
+    const operations = toOperations(status, isFields ? undefined : handler.into);
+    return operations.length > 0 ? addResult(state, resultOf(run, operations, false, undefined), now) : state;
+  } catch (thrown) {
+    return runFailed(before, run, toError(thrown), now);
   }
 }
 
@@ -146,13 +172,15 @@ function storesSteps({ phase }: ObjectState, { handler }: RunStart): boolean {
 }
 
 /** Creation and deletion happen once. For the other handlers, a new input is a new job. */
-function jobOf({ handler, object }: RunStart): string | undefined {
+function jobOf({ handler, object, scheduledTime }: RunStart): string | undefined {
   const { reruns, stores } = traitsOf(handler);
+  if (scheduledTime !== undefined) return String(scheduledTime);
   return reruns === "never" && stores === "progress" ? undefined : digestFields(handler.fields, object);
 }
 
-function successRecord({ handler, object }: RunStart): HandlerRecord | undefined {
+function successRecord({ handler, object, scheduledTime }: RunStart): HandlerRecord | undefined {
   const { stores, reruns } = traitsOf(handler);
+  if (scheduledTime !== undefined) return { scheduledAt: scheduledTime };
   if (stores !== "progress") return undefined;
   return reruns === "each change" ? seenRecord(handler, object) : { done: true };
 }
@@ -166,7 +194,13 @@ function resultOf(
   return { run, operations, generation: run.object.metadata.generation, success, record };
 }
 
-function lastRun(outcome: LastRun["outcome"], reason: string, now: number, delay: number): LastRun {
+function lastRun(
+  { scheduledTime }: RunStart,
+  outcome: LastRun["outcome"],
+  reason: string,
+  now: number,
+  delay: number,
+): LastRun {
   const dueAt = delay === Infinity ? undefined : now + delay;
-  return { outcome, reason, endedAt: now, dueAt, attempts: 0, streak: 0, outage: false };
+  return { outcome, reason, endedAt: now, dueAt, attempts: 0, streak: 0, outage: false, scheduledTime };
 }

@@ -35,6 +35,11 @@ export interface ObjectState {
   readonly preexisting: boolean;
   readonly firstSeenAt: number;
 
+  /** Whether the status is written apart from the rest, as the last write showed. */
+  readonly hasSubresource: boolean;
+  /** How the watch has shown the object to be deleted, once it has. */
+  readonly deletion: "orphan" | "cascade" | undefined;
+
   /** As the server has it. */
   readonly object: Stored;
   /** As handlers see it: with the `results`. */
@@ -84,11 +89,13 @@ export interface HandlerState {
   readonly digest: string | undefined;
   /** The steps of a handler that does not store its progress. */
   readonly steps: HandlerRecord | undefined;
-  /** Its last stored result, to tell when someone else undoes it. With `followsSpec`, only the spec moves generations. */
-  readonly wrote: (Pick<Result, "operations" | "generation"> & { readonly followsSpec: boolean }) | undefined;
+  /** For `reportReady`: its last result, which is not offered again if it was `refused`. */
+  readonly reported: (Pick<Result, "operations" | "generation"> & { readonly refused?: true }) | undefined;
+  /** Its last stored result, to tell when someone else undoes it. */
+  readonly wrote: Pick<Result, "operations" | "generation"> | undefined;
 }
 
-export interface LastRun {
+export interface LastRun extends Pick<RunStart, "scheduledTime"> {
   /** `retrying` and `failed` both failed, and only the first is tried again without a change. */
   readonly outcome: "succeeded" | "waiting" | "retrying" | "failed";
   readonly reason: string;
@@ -108,6 +115,8 @@ export interface RunStart {
   readonly handler: Definition;
   readonly object: Stored;
   readonly attempt: number;
+  /** For a timer with `cron`. */
+  readonly scheduledTime?: number | undefined;
 }
 
 /** What one run wants stored. */
@@ -120,6 +129,11 @@ export interface Result {
   readonly success: boolean;
   /** Once the operations are stored, it replaces the handler's record after a success, and else adds to it. */
   readonly record: HandlerRecord | undefined;
+}
+
+/** What a `reportReady` handler wants stored. */
+export interface Report extends Pick<Result, "operations" | "generation"> {
+  readonly handler: Definition;
 }
 
 export interface RawEvent extends EventDetails {
@@ -166,6 +180,8 @@ export interface View {
   notReady(): string | undefined;
   /** Why nothing may be concluded from a kind that the handler depends on. */
   stale(handler: Definition): string | undefined;
+  /** Whether as many objects are running the handler as its `concurrency` allows. */
+  isBusy(handler: Definition): boolean;
   /** Whether the installed CRD would lose the handler's result. */
   isStopped(handler: Definition): boolean;
   /** For one evaluation of the handler's `when`. */
@@ -201,6 +217,7 @@ export function initialState(
     cause: undefined,
     digest: undefined,
     steps: undefined,
+    reported: undefined,
     wrote: undefined,
   };
   return {
@@ -209,6 +226,8 @@ export function initialState(
     ready: false,
     preexisting,
     firstSeenAt: now,
+    hasSubresource: kind.descriptor.statusSubresource ?? false,
+    deletion: undefined,
     object,
     projected: withSpec(kind.descriptor, object),
     results: none,

@@ -5,22 +5,23 @@ export interface Traits {
   /** The part of an object's life in which it runs. One that runs for `events` is outside the plan's order. */
   readonly stage: "live" | "terminating" | "events";
   /** What must be so for it to have any work. */
-  readonly needs: "nothing" | "not done" | "a change" | "a takeover";
+  readonly needs: "nothing" | "not done" | "a change" | "a takeover" | "no run";
   /**
    * What runs it again after a success:
    * - `never`: nothing.
    * - `each change`: a change of `field` from what it has recorded.
    * - `any input`: a change of `field`, of what it read or of what it wrote, and the clock.
    * - `the clock`: only `every` and `requeueAfter`.
+   * - `the schedule`: the next time that `cron` names.
    */
-  readonly reruns: "never" | "each change" | "any input" | "the clock";
+  readonly reruns: "never" | "each change" | "any input" | "the clock" | "the schedule";
   /** What it keeps in the state annotation. Without `progress` there, that lasts as long as the process. */
-  readonly stores: "nothing" | "progress" | "creation time";
+  readonly stores: "nothing" | "progress" | "creation time" | "last run";
   /** It runs beside the object's other handlers, for as long as it likes. */
   readonly background: boolean;
 }
 
-const table: Readonly<Record<Definition["type"], Traits>> = {
+const table: Readonly<Record<Definition["type"] | NonNullable<Definition["variant"]>, Traits>> = {
   onCreate: row("live", "not done", "never", "progress"),
   onUpdate: row("live", "a change", "each change", "progress"),
   onDelete: row("terminating", "nothing", "never", "progress"),
@@ -30,10 +31,13 @@ const table: Readonly<Record<Definition["type"], Traits>> = {
   external: row("live", "nothing", "any input", "creation time"),
   timer: row("live", "nothing", "the clock", "nothing"),
   daemon: { ...row("live", "nothing", "the clock", "nothing"), background: true },
+  cron: row("live", "nothing", "the schedule", "last run"),
+  sweep: row("live", "nothing", "any input", "nothing"),
+  report: row("live", "no run", "never", "nothing"),
 };
 
-export function traitsOf({ type }: Pick<Definition, "type">): Traits {
-  return table[type];
+export function traitsOf({ type, variant }: Definition): Traits {
+  return table[variant ?? type];
 }
 
 /** Whether the handler uses the state annotation or the finalizer. */

@@ -1,5 +1,6 @@
+import { jsonEqual } from "../base/json.js";
 import type { Definition } from "../handlers/definition.js";
-import { isTerminating } from "../schema/content.js";
+import { contentOfMetadata, isTerminating } from "../schema/content.js";
 import type { Stored } from "../schema/object.js";
 import type { HandlerRecord } from "./annotation.js";
 import { earliestRerun } from "./failures.js";
@@ -34,6 +35,8 @@ export interface Verdict {
   readonly scheduled?: true;
   /** Its earlier runs no longer matter, so its next is a first one. */
   readonly startsOver?: true;
+  /** It is blocked by a handler that it comes after. */
+  readonly follows?: true;
 }
 
 /** Judges the handlers of one state. It is level-triggered: it never looks at the events that led there. */
@@ -95,19 +98,26 @@ export class Verdicts {
     if (reruns === "each change" && hasPendingResult(state, handler))
       return { state: "waiting", reason: "its last result is not stored yet" };
 
-    const daemon = deletes
-      ? state.kind.handlers.find((other) => handlerState(state, other).running)
-      : undefined;
+    const daemon =
+      deletes || handler.variant === "sweep"
+        ? state.kind.handlers.find(
+            (other) => handlerState(state, other).running && (deletes || other.key === handler.key),
+          )
+        : undefined;
     if (daemon) return { state: "blocked", reason: `"${daemon.id}" has not stopped yet` };
     // A delete handler that was never armed would otherwise hold the finalizer for ever.
     const earlier = handler.after.find(
       (other) => !["done", deletes && "filtered"].includes(this.of(other).state),
     );
-    if (earlier) return { state: "blocked", reason: `it comes after "${earlier.id}"` };
+    if (earlier) return { state: "blocked", reason: `it comes after "${earlier.id}"`, follows: true };
 
     const verdict = this.judgeTiming(handler, record);
-    const stale = verdict.state === "due" ? view.stale(handler) : undefined;
-    return stale ? { state: "blocked", reason: stale } : verdict;
+    if (verdict.state !== "due") return verdict;
+    const isBusy = (): boolean => state.phase === "active" && view.isBusy(handler);
+    const obstacle =
+      view.stale(handler) ??
+      (isBusy() ? "it waits for other objects, which take up its `concurrency`" : undefined);
+    return obstacle ? { state: "blocked", reason: obstacle } : verdict;
   }
 
   private whyNeedless(handler: Definition, { done, seen }: HandlerRecord): string | undefined {
@@ -122,6 +132,8 @@ export class Verdicts {
         return seen === handlerState(this.state, handler).digest ? "`field` is as it last saw it" : undefined;
       case "a takeover":
         return this.state.preexisting ? undefined : "the object was created while this process ran";
+      case "no run":
+        return "it reports on other handlers";
       case "nothing":
         return undefined;
     }
@@ -138,6 +150,17 @@ export class Verdicts {
       return wakeAt <= view.now ? due : { ...until, wakeAt };
     };
 
+    const { schedule } = handler;
+    if (schedule && last?.outcome !== "waiting" && last?.outcome !== "retrying") {
+      // A run that has failed for good is over, and a change brings no other before the next time.
+      const next = schedule.next(last?.scheduledTime ?? record.scheduledAt ?? view.now);
+      const until: Verdict =
+        last?.outcome === "failed"
+          ? { state: "failed", reason: last.reason }
+          : { state: "done", reason: "its next time has not come" };
+      const due: Verdict = { state: "due", reason: "its time has come", scheduled: true };
+      return at(hasPendingResult(state, handler) ? undefined : next, until, due);
+    }
     if (!last) {
       if (record.failed !== undefined && traitsOf(handler).stage === "live")
         return { state: "failed", reason: "it has failed for good with this `field`" };
@@ -176,7 +199,8 @@ function causeOf(
   const succeeded = last?.outcome === "succeeded";
   if (succeeded && reruns === "the clock") return undefined;
   if (fieldChanged || (succeeded && reruns === "each change")) return "`field` changed";
-  if (cause !== undefined || !wrote?.followsSpec || wrote.generation === state.object.metadata.generation)
+  const followsSpec = state.hasSubresource && !state.kind.descriptor.builtIn;
+  if (cause !== undefined || !wrote || !followsSpec || wrote.generation === state.object.metadata.generation)
     return cause;
   // The spec was changed and changed back unseen, and the stored `observedGeneration` is behind.
   return (handler.fields?.some((path) => path.join(".") === "spec") ?? true)
@@ -199,7 +223,8 @@ export function whyOutdated(
   if (!sameFields(undefined, seen, projected) || !sameFields(handler.fields, seen, projected))
     return "the object has changed";
   if (handler.cleanup && !hasFinalizer(kind.operator, projected)) return "the finalizer was taken off";
-  const refiltered =
-    seen.metadata.resourceVersion !== projected.metadata.resourceVersion && !isTerminating(seen);
-  return view.stale(handler) ?? (refiltered ? mismatch(kind, view, handler, projected)?.reason : undefined);
+  if (!isTerminating(seen)) return view.stale(handler) ?? mismatch(kind, view, handler, projected)?.reason;
+  // An annotation may be what tells a delete handler to leave something be.
+  const [before, after] = [seen, projected].map(({ metadata }) => contentOfMetadata(metadata).annotations);
+  return jsonEqual(before, after) ? view.stale(handler) : "the object has changed";
 }

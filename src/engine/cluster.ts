@@ -1,5 +1,6 @@
 import type { CacheSource } from "../cache/cache.js";
 import type { Client } from "../client/client.js";
+import type { Selection } from "../client/list.js";
 import type { StatusChange } from "../client/status.js";
 import type { Change } from "../client/write.js";
 import type { Ending } from "../core/runs.js";
@@ -24,7 +25,12 @@ export interface Cluster extends CacheSource {
   /** Undefined if the live object is not the one that the uid and resource version name. */
   apply(kind: Descriptor, object: KubernetesObject, fieldManager: string): Promise<Stored | undefined>;
   /** Deletes this very version of the object. False if the server has another, or none. */
-  delete(kind: Descriptor, object: Stored): Promise<boolean>;
+  delete(kind: Descriptor, object: Stored, propagationPolicy: "Background" | "Orphan"): Promise<boolean>;
+  /** Sends a merge patch for this very version of the object. Undefined if the server has another, or none. */
+  patch(kind: Descriptor, object: Stored, patch: object, fieldManager: string): Promise<Stored | undefined>;
+  /** Whether the server would take the object as a new one, were its name free. It changes nothing. */
+  wouldCreate(kind: Descriptor, object: KubernetesObject): Promise<boolean>;
+  list(kind: Descriptor, selection: Selection): Promise<Stored[]>;
   /** Returns at once, and never throws. */
   postEvent(object: Stored, event: EventInput): void;
 }
@@ -38,6 +44,8 @@ export interface Observer {
   ) => Promise<Ending>;
   /** The handler threw, timed out, or returned a result that cannot be stored. */
   failed?(handler: Handler, error: Error, final: boolean): void;
+  /** A child that is no longer wanted was deleted, or let go. */
+  removed?(handler: Handler, child: Stored, action: "delete" | "release"): void;
   /** A watch was opened. `recovered` says that the one before it failed. */
   watching?(kind: Descriptor, recovered: boolean): void;
 }

@@ -5,11 +5,12 @@ import { stateAnnotation } from "../core/annotation.js";
 import type { HandledKind } from "../core/state.js";
 import { traitsOf, usesMetadata } from "../core/traits.js";
 import type { Definition } from "../handlers/definition.js";
-import { compareVersions, objectKey } from "../schema/content.js";
+import { compareVersions, isTerminating, objectKey } from "../schema/content.js";
 import type { Descriptor } from "../schema/kind.js";
 import type { Ref, Stored } from "../schema/object.js";
 import { RetryLine } from "./retry-line.js";
 import { SchemaCheck } from "./schema-check.js";
+import { Slots } from "./slots.js";
 import { Worker, type Services, type WorkerHost } from "./worker.js";
 
 /** The most raw events that wait for one object's `onEvent` handlers. */
@@ -23,6 +24,7 @@ export class Controller implements WorkerHost {
   readonly stores: ReadonlySet<Store>;
   readonly schemaCheck: SchemaCheck;
   readonly retries = new RetryLine<Worker>((worker) => worker.wake("backlog"));
+  readonly slots = new Map<string, Slots<Worker>>();
   readonly parked = new Set<Worker>();
 
   private owns: (object: Stored) => boolean = () => false;
@@ -46,6 +48,9 @@ export class Controller implements WorkerHost {
       scopes: new Map(handlers.map((handler) => [handler, sources.scopeOf(handler.kind)])),
       annotationKey: handlers.some(usesMetadata) ? stateAnnotation(name) : undefined,
     };
+    for (const { key, concurrency } of handlers)
+      if (concurrency !== Infinity)
+        this.slots.set(key, new Slots<Worker>(concurrency, (worker) => worker.wake("backlog")));
     this.eventHandlers = handlers.filter((handler) => traitsOf(handler).stage === "events");
     this.schemaCheck = new SchemaCheck(this.descriptor, handlers, services, () => {
       for (const worker of this.all()) worker.wake("backlog");
@@ -162,6 +167,7 @@ export class Controller implements WorkerHost {
   }
 
   private deliver(worker: Worker, type: WatchEventType, object: Stored): void {
+    if (isTerminating(object)) worker.dispatch({ type: "deletionWatched", object });
     for (const handler of this.eventHandlers) {
       if (worker.state.events.length >= mostEvents && type !== "DELETED")
         return worker.warnOnce(

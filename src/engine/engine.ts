@@ -49,7 +49,7 @@ export class Engine {
       cluster,
       observer: options.observer ?? {},
       cache: this.cache,
-      sources: new Sources(this.cache, namespaces ? { namespaces } : {}, options.indices, log),
+      sources: new Sources(this.cache, name, namespaces ? { namespaces } : {}, options.indices, log),
       terminatingNamespaces: new Map(),
       holdsLease: options.holdsLease ?? (() => true),
       trigger: (kind, ref) => this.trigger(kind, ref),

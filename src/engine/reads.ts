@@ -1,23 +1,48 @@
 import { jsonEqual } from "../base/json.js";
 import type { Cache } from "../cache/cache.js";
-import { Reader, type Store, type StoreChange } from "../cache/store.js";
+import { allNamespaces, Reader, type Store, type StoreChange, type Subscriptions } from "../cache/store.js";
+import { fingerprint } from "../core/inputs.js";
+import { keysOfParent } from "../core/ownership.js";
 import { withSpec } from "../core/spec.js";
 import type { AnyReads, Definition } from "../handlers/definition.js";
 import { PermanentError, TemporaryError } from "../handlers/errors.js";
 import type { Index } from "../handlers/indices.js";
+import type { ListFilter } from "../handlers/run-context.js";
+import { kindId } from "../handlers/scope.js";
 import { objectKey, sameExceptStatus, statusOf } from "../schema/content.js";
 import type { Kind } from "../schema/kind.js";
+import { matchesLabels } from "../schema/labels.js";
 import type { Ref, Stored } from "../schema/object.js";
 import type { Sources } from "./sources.js";
 
 /** Who asks: the handler's `when`, the handler itself, or the engine for all of the object's children. */
 export type Purpose = "filter" | "run" | "children";
 
+/** One read as data, so that it can be stored and asked again. It names a kind by its id. */
+export type Question =
+  | readonly ["get", string, Ref]
+  | readonly ["list", string, ListFilter]
+  | readonly ["children" | "installed", string]
+  | readonly ["lookup", Index | string, string];
+
+export type Answer = Parameters<typeof fingerprint>[0];
+
 /** The object on whose behalf the reads are made. Its own writes are no news to it. */
 export interface ReadOwner {
   readonly object: Stored;
   readonly services: { readonly cache: Cache; readonly sources: Sources };
   readChanged(handler: Definition, purpose: Purpose, store: Store, change: StoreChange): void;
+}
+
+/** The functions that handlers call, each of which asks a question. */
+export function readFunctions(ask: (question: Question) => Answer): AnyReads {
+  return {
+    get: (kind: Kind, { name, namespace }: Ref) => ask(["get", kindId(kind), { name, namespace }]),
+    list: (kind: Kind, filter: ListFilter = {}) => ask(["list", kindId(kind), filter]),
+    children: (kind: Kind) => ask(["children", kindId(kind)]),
+    installed: (kind: Kind) => ask(["installed", kindId(kind)]),
+    lookup: (index: Index, key: string) => ask(["lookup", index, key]),
+  } as AnyReads;
 }
 
 /** What one handler has read for one object, and what has become of it since. */
@@ -33,9 +58,9 @@ export class Reads {
     private readonly handler: Definition,
   ) {}
 
-  /** What the latest run asked for itself. */
-  get ofRun(): Reader["reads"] {
-    return this.readers.run?.reads ?? [];
+  /** What the latest run, or the latest evaluation of `when`, asked for. */
+  of(purpose: Purpose): Reader["reads"] {
+    return this.readers[purpose]?.reads ?? [];
   }
 
   wasRewritten({ descriptor }: Store, ref: Ref): boolean {
@@ -53,59 +78,75 @@ export class Reads {
   trackChildren(): void {
     const { services, object } = this.owner;
     for (const store of services.sources.of(this.handler, "owns"))
-      this.reader("children").track(store.children().subscriptions, object.metadata.uid);
+      for (const key of keysOfParent(object))
+        this.reader("children").track(services.sources.children(store).subscriptions, key);
   }
 
-  /** `get`, `children` and `lookup`. They are tracked for as long as `isOver` is false. */
-  functions(purpose: Purpose, isOver = (): boolean => false): AnyReads {
-    const { owner, handler } = this;
-    const { sources } = owner.services;
-    const reader = (): Reader | undefined => (isOver() ? undefined : this.reader(purpose));
-    const seen = (object: Stored): Stored => {
-      if (purpose === "run") this.rewritten?.delete(`${object.kind} ${objectKey(object.metadata)}`);
-      return object;
-    };
-    return {
-      lookup: (index: Index, key: string) =>
-        sources
-          .view(index)
-          .read(key, reader())
-          .map((object) => withSpec(index.kind["~descriptor"], seen(object))),
-      children: (kind: Kind) =>
-        childrenIn(sources.ofKind(handler, "owns", kind), owner.object, reader()).map(seen),
-      get: (kind: Kind, ref: Ref) => {
-        const object = this.get(kind, ref, reader());
-        return object && seen(object);
-      },
-    } as AnyReads;
+  /** Without a purpose the read is not tracked. */
+  ask(question: Question, purpose: Purpose | undefined): Answer {
+    const answer = this.answer(question, purpose && this.reader(purpose));
+    for (const object of purpose === "run" && this.rewritten ? [answer].flat() : [])
+      if (typeof object === "object") this.rewritten?.delete(`${object.kind} ${objectKey(object.metadata)}`);
+    return answer;
   }
 
-  private get(
-    kind: Kind,
-    { name, namespace = this.owner.object.metadata.namespace }: Ref,
-    reader?: Reader,
-  ): Stored | undefined {
-    const { cache, sources } = this.owner.services;
-    const stores = sources.ofKind(this.handler, "reads", kind);
-    // A cluster-scoped object has no namespace to lend, and the read would miss for ever.
-    if (kind.namespaced && !namespace)
-      throw new PermanentError(`cannot get a ${kind.kind}: the ref needs a namespace`);
-    const found = stores.map((store) => store.read({ name, namespace }, reader)).find((object) => object);
-    const unlisted =
-      !found &&
-      stores.map((store) => cache.feedOf(store, namespace)).find((feed) => feed?.hasListed === false);
-    if (unlisted)
-      throw new TemporaryError(`cannot get ${kind.kind} "${name}": ${unlisted.name} have not been listed`);
-    return found;
+  private answer(question: Question, reader: Reader | undefined): Answer {
+    const { object, services } = this.owner;
+    const { sources } = services;
+    const declared =
+      question[0] === "lookup"
+        ? [sources.view(question[1]).subscriptions.store]
+        : sources.ofKind(this.handler, question[0] === "children" ? "owns" : "reads", question[1]);
+    const stores = declared.filter((store) => store.isInstalled(reader));
+    const { descriptor } = declared[0]!;
+    switch (question[0]) {
+      case "installed":
+        return stores.length > 0;
+      case "lookup":
+        return stores
+          .flatMap(() => sources.view(question[1]).read(question[2], reader))
+          .map((found) => withSpec(descriptor, found));
+      case "children":
+        return merged(
+          stores.flatMap((store) =>
+            keysOfParent(object).map((key) => sources.children(store).read(key, reader)),
+          ),
+        );
+      case "list": {
+        const { labels, namespace = object.metadata.namespace } = question[2];
+        const key = (descriptor.namespaced && namespace) || allNamespaces;
+        for (const store of stores) reader?.select(store.byNamespace().subscriptions, labels);
+        const found = merged(stores.map((store) => store.byNamespace().read(key, reader)));
+        if (key !== allNamespaces) this.requireListed(stores, key, `list ${descriptor.plural}`);
+        return labels ? found.filter(({ metadata }) => matchesLabels(labels, metadata.labels)) : found;
+      }
+      case "get": {
+        const { name, namespace = object.metadata.namespace } = question[2];
+        // A cluster-scoped object has no namespace to lend, and the read would miss for ever.
+        if (descriptor.namespaced && !namespace)
+          throw new PermanentError(`cannot get a ${descriptor.kind}: the ref needs a namespace`);
+        const found = stores.map((store) => store.read({ name, namespace }, reader)).find((one) => one);
+        if (!found) this.requireListed(stores, namespace, `get ${descriptor.kind} "${name}"`);
+        return found;
+      }
+    }
+  }
+
+  /** A namespace that cannot be listed does not hold up objects in others, unless they look into it. */
+  private requireListed(stores: readonly Store[], namespace: string | undefined, action: string): void {
+    const feed = stores
+      .map((store) => this.owner.services.cache.feedOf(store, namespace))
+      .find((one) => one?.hasListed === false);
+    if (feed) throw new TemporaryError(`cannot ${action}: ${feed.name} have not been listed`);
   }
 
   private reader(purpose: Purpose): Reader {
-    return (this.readers[purpose] ??= new Reader((change, { store }) =>
-      this.changed(purpose, store, change),
+    return (this.readers[purpose] ??= new Reader((change, through) =>
+      this.changed(purpose, through, change),
     ));
   }
 
-  private changed(purpose: Purpose, store: Store, change: StoreChange): void {
+  private changed(purpose: Purpose, { store }: Subscriptions, change: StoreChange): void {
     const { key, before, after, writer } = change;
     if (writer === this.owner) return;
     if (writer === this) {
@@ -120,10 +161,10 @@ export class Reads {
   }
 }
 
-/** In the order of their keys, and each once, though scopes may overlap. */
-export function childrenIn(stores: readonly Store[], { metadata }: Stored, reader?: Reader): Stored[] {
-  const children = stores.flatMap((store) => store.children().read(metadata.uid, reader));
-  if (stores.length === 1) return children;
-  const byKey = new Map(children.map((child) => [objectKey(child.metadata), child]));
+/** Sorted lists as one, with each object once, though scopes may overlap. */
+function merged(lists: readonly (readonly Stored[])[]): readonly Stored[] {
+  const filled = lists.filter((list) => list.length > 0);
+  if (filled.length < 2) return filled[0] ?? [];
+  const byKey = new Map(filled.flat().map((object) => [objectKey(object.metadata), object]));
   return [...byKey.keys()].sort().map((key) => byKey.get(key)!);
 }

@@ -2,7 +2,7 @@ import { toError } from "../base/to-error.js";
 import { plan, type Effect, type TurnEnd } from "../core/plan.js";
 import { runHandler } from "./effects/handler.js";
 import { reportFailure, reportRequestFailure, reportSuccesses } from "./effects/report.js";
-import { refresh, write } from "./effects/write.js";
+import { cancelWriteSoon, refresh, write } from "./effects/write.js";
 import type { Worker } from "./worker.js";
 
 /** One turn for one object: it asks `plan` what to do, and does it, until the plan says stop. It never rejects. */
@@ -69,8 +69,10 @@ function requestFailed(worker: Worker, thrown: unknown): void {
 
 function endTurn(worker: Worker, end: TurnEnd): void {
   const { host, turnLane, state } = worker;
+  cancelWriteSoon(worker);
   if (state.retry && state.turn.end !== "failed") host.retries.succeeded();
   worker.dispatch({ type: "turnEnded", now: Date.now() });
+  for (const slots of host.slots.values()) slots.passOn();
   // A retired worker keeps its turn for good, so that nothing wakes it.
   if (end.type === "retire") return host.retire(worker);
   worker.turnLane = undefined;

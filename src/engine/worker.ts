@@ -11,9 +11,10 @@ import type { Kind } from "../schema/kind.js";
 import type { Ref, Stored } from "../schema/object.js";
 import type { Cluster, Observer } from "./cluster.js";
 import type { Lane } from "./queue.js";
-import { Reads, type Purpose, type ReadOwner } from "./reads.js";
+import { readFunctions, Reads, type Purpose, type ReadOwner } from "./reads.js";
 import type { RetryLine } from "./retry-line.js";
 import type { SchemaCheck } from "./schema-check.js";
+import type { Slots } from "./slots.js";
 import type { Sources } from "./sources.js";
 
 /** What all workers of one operator share. */
@@ -39,6 +40,8 @@ export interface WorkerHost {
   readonly stores: ReadonlySet<Store>;
   readonly schemaCheck: SchemaCheck;
   readonly retries: RetryLine<Worker>;
+  /** By handler key, for those with `concurrency`. */
+  readonly slots: ReadonlyMap<string, Slots<Worker>>;
   /** The workers to wake when a watch's state changes. */
   readonly parked: Set<Worker>;
   readonly enqueue: (worker: Worker, lane: Lane) => void;
@@ -125,7 +128,11 @@ export class Worker implements View, ReadOwner {
     { key, writer }: StoreChange,
   ): void {
     if (purpose !== "filter")
-      this.dispatch({ type: "invalidated", handler, cause: `${descriptor.kind} ${key} changed` });
+      this.dispatch({
+        type: "invalidated",
+        handler,
+        cause: `${descriptor.kind} ${key ? `${key} changed` : "came or went"}`,
+      });
     if (writer === "client") this.dispatch({ type: "wroteElsewhere" });
     // At the start each object's first write would otherwise send all that came before it to the front again.
     this.wake(writer === undefined ? "fresh" : "backlog");
@@ -153,6 +160,10 @@ export class Worker implements View, ReadOwner {
     return feed && `the watch of ${feed.name} is down`;
   }
 
+  isBusy(handler: Definition): boolean {
+    return handler.concurrency !== Infinity && this.host.slots.get(handler.key)!.isFullFor(this);
+  }
+
   isStopped(handler: Definition): boolean {
     return this.host.schemaCheck.stopped.has(handler);
   }
@@ -160,7 +171,7 @@ export class Worker implements View, ReadOwner {
   reads(handler: Definition): AnyReads {
     const reads = this.readsOf(handler);
     reads.clear("filter");
-    return reads.functions("filter");
+    return readFunctions((question) => reads.ask(question, "filter"));
   }
 
   /** For a single line, which is not worth a logger of its own. */
@@ -180,6 +191,7 @@ export class Worker implements View, ReadOwner {
     clearTimeout(this.flushTimer);
     this.host.retries.leave(this);
     this.host.parked.delete(this);
+    for (const slots of this.host.slots.values()) slots.leave(this);
     for (const reads of this.handlerReads?.values() ?? []) reads.clear("filter", "run", "children");
   }
 
@@ -191,7 +203,10 @@ export class Worker implements View, ReadOwner {
     if (own?.freshness === "absent" && this.state.phase !== "gone") return own;
     const has = (store: Store): boolean =>
       sources.of(handler, "reads").includes(store) ||
-      (this.readsSoFar(handler)?.ofRun.some(([read]) => read.store === store) ?? false);
+      (this.readsSoFar(handler)
+        ?.of("run")
+        .some(([read]) => read.store === store) ??
+        false);
     return cache.obstacle({ has }, namespace, "fresh");
   }
 }

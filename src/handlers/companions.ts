@@ -16,10 +16,20 @@ export function companionsOf(handlers: readonly Definition[]): Definition[] {
 }
 
 /** A handler with the filters and the kinds of another, and none of its behaviour. */
-export function companion(handler: Definition, changes: Partial<Definition> & Pick<Definition, "run">): Definition {
+export function companion(
+  handler: Definition,
+  changes: Partial<Definition> & Pick<Definition, "run">,
+): Definition {
   const timing = { every: undefined, schedule: undefined, idle: 0, initialDelay: 0, retries: Infinity };
   const result = { into: undefined, done: undefined, doneField: undefined, onError: undefined };
-  const rest = { variant: undefined, cleanup: undefined, after: [], prune: false, optional: false, warnings: [] };
+  const rest = {
+    variant: undefined,
+    cleanup: undefined,
+    after: [],
+    prune: false,
+    optional: false,
+    warnings: [],
+  };
   return { ...handler, ...timing, ...result, ...rest, concurrency: Infinity, ...changes };
 }
 

@@ -15,7 +15,12 @@ import { isKind, kindId } from "./scope.js";
 export interface AnyOptions
   extends
     CommonOptions,
-    Partial<Pick<Definition, "into" | "when" | "done" | "owns" | "ownsElsewhere" | "recreate" | "reads" | "optional" | "onError">> {
+    Partial<
+      Pick<
+        Definition,
+        "into" | "when" | "done" | "owns" | "ownsElsewhere" | "recreate" | "reads" | "optional" | "onError"
+      >
+    > {
   readonly field?: Fields;
   readonly every?: Duration;
   readonly cron?: string;
@@ -64,7 +69,10 @@ function check(type: Definition["type"], options: AnyOptions, run: unknown): voi
     [retries >= 0, "`retries` must be 0 or more."],
     [Number.isInteger(concurrency) && concurrency >= 1, "`concurrency` must be 1 or more."],
     [type !== "timer" || (every ?? cron) !== undefined, "a timer needs `every` or `cron`."],
-    [cron === undefined || (every ?? options.initialDelay) === undefined, "`cron` says when it runs, so it cannot have `every` or `initialDelay`."],
+    [
+      cron === undefined || (every ?? options.initialDelay) === undefined,
+      "`cron` says when it runs, so it cannot have `every` or `initialDelay`.",
+    ],
     [cron !== undefined || options.timeZone === undefined, "`timeZone` goes with `cron`."],
     [every === undefined || milliseconds(every, "every") > 0, "`every` must be more than 0."],
     [type !== "onEvent" || after.length === 0, "it runs for every event, so it cannot have `after`."],
@@ -74,7 +82,12 @@ function check(type: Definition["type"], options: AnyOptions, run: unknown): voi
 }
 
 /** Deleting one of these deletes what users have stored. */
-const neverRecreated = ["v1/PersistentVolumeClaim", "v1/PersistentVolume", "v1/Namespace", "apiextensions.k8s.io/v1/CustomResourceDefinition"];
+const neverRecreated = [
+  "v1/PersistentVolumeClaim",
+  "v1/PersistentVolume",
+  "v1/Namespace",
+  "apiextensions.k8s.io/v1/CustomResourceDefinition",
+];
 
 export function holdsData(kind: Pick<Kind, "apiVersion" | "kind">): boolean {
   return neverRecreated.includes(kindId(kind));
@@ -83,16 +96,34 @@ export function holdsData(kind: Pick<Kind, "apiVersion" | "kind">): boolean {
 function checkChildren(type: Definition["type"], options: AnyOptions): void {
   const { owns = [], ownsElsewhere = [], recreate = [], prune, cron } = options;
   const owned = [...owns, ...ownsElsewhere].map(kindId);
-  const [unowned, precious] = [recreate.find((kind) => !owned.includes(kindId(kind))), recreate.find(holdsData)];
+  const [unowned, precious] = [
+    recreate.find((kind) => !owned.includes(kindId(kind))),
+    recreate.find(holdsData),
+  ];
   const requirements: [boolean, string][] = [
     [typeof prune !== "string" || prune === "always", '`prune` must be true, false or "always".'],
     [!prune || owned.length > 0, "`prune` needs the kinds to prune in `owns`."],
-    [!prune || cron === undefined, "with `cron`, `prune` would delete what the earlier runs made. Delete old children in a reconcile handler."],
-    [prune !== "always" || !["onDelete", "onEvent"].includes(type), 'it cannot have `prune: "always"`, as it does not run while its filters pass. Use reconcile.'],
+    [
+      !prune || cron === undefined,
+      "with `cron`, `prune` would delete what the earlier runs made. Delete old children in a reconcile handler.",
+    ],
+    [
+      prune !== "always" || !["onDelete", "onEvent"].includes(type),
+      'it cannot have `prune: "always"`, as it does not run while its filters pass. Use reconcile.',
+    ],
     [!unowned, `\`recreate\` names ${unowned?.kind}, which is not in \`owns\`.`],
-    [!precious, `a ${precious?.kind} is never recreated, since that would delete its data. Take it out of \`recreate\`.`],
-    [recreate.length === 0 || !["onEvent", "daemon"].includes(type), "it cannot wait for a child to go, so it cannot have `recreate`."],
-    [ownsElsewhere.length === 0 || type !== "onEvent", "it may run before the finalizer is on, so it cannot have `ownsElsewhere`."],
+    [
+      !precious,
+      `a ${precious?.kind} is never recreated, since that would delete its data. Take it out of \`recreate\`.`,
+    ],
+    [
+      recreate.length === 0 || !["onEvent", "daemon"].includes(type),
+      "it cannot wait for a child to go, so it cannot have `recreate`.",
+    ],
+    [
+      ownsElsewhere.length === 0 || type !== "onEvent",
+      "it may run before the finalizer is on, so it cannot have `ownsElsewhere`.",
+    ],
   ];
   for (const [met, message] of requirements) if (!met) throw new TypeError(message);
 }

@@ -21,11 +21,10 @@ export interface RunControl {
   saveCreatedAt(time: number | undefined): Promise<void>;
   /**
    * Call it just before an act that cannot be taken back. It reads the object from the server, and rejects
-   * unless the run has seen the object as it is, and may still act.
+   * unless the run has seen the object as it is, and may still act. With `reads`, all that
+   * the run has read is confirmed too.
    */
-  confirm(action: string): Promise<void>;
-  /** Like `confirm`, and it also reads afresh all that the run has read. */
-  confirmWithReads(action: string): Promise<void>;
+  confirm(action: string, options?: { readonly reads: boolean }): Promise<void>;
   /** Whether `field`, or what was read, has changed since `saveInputs`. True if nothing is saved. */
   inputsChanged(): boolean;
   /** Stores on the object what this run has seen, or drops what is stored. */
@@ -89,6 +88,11 @@ export function isHandler(value: unknown): value is Handler {
 }
 
 /** `CertificateRequest.onCreate "ca"` */
-export function describeHandler({ kind, type, id, variant }: Handler & Partial<Pick<Definition, "variant">>): string {
+export function describeHandler({
+  kind,
+  type,
+  id,
+  variant,
+}: Handler & Partial<Pick<Definition, "variant">>): string {
   return `${kind.kind}.${variant === "report" ? "reportReady" : type} ${JSON.stringify(id)}`;
 }

@@ -35,7 +35,9 @@ export function defineExternal(kind: Kind, options: AnyExternalOptions, actions:
     throw new TypeError(`${describeHandler(main)}: \`upToDate\` and \`update\` go together; give both.`);
   }
   if (actions.retain && !actions.delete)
-    throw new TypeError(`${describeHandler(main)}: \`retain\` needs \`delete\`, without which the thing is always left.`);
+    throw new TypeError(
+      `${describeHandler(main)}: \`retain\` needs \`delete\`, without which the thing is always left.`,
+    );
   if (!actions.delete) return main;
   const run: Definition["run"] = (context, control) => remove(external, context, control);
   const cleanup: Definition = {
@@ -115,7 +117,7 @@ async function remove(external: External, context: AnyContext, control: RunContr
   const observed = await observeSettled(external, context, control);
   if (observed === undefined) return;
   await control.saveCreatedAt(undefined);
-  await control.confirmWithReads("delete");
+  await control.confirm("delete", { reads: true });
   await external.delete?.({ ...context, observed });
   if ((await observe(external, context)) !== undefined) {
     throw new TemporaryError("it is still there, although `delete` succeeded");

@@ -32,14 +32,19 @@ type Subject<T extends KindTypes, Type> = Type extends "onDelete" | "onEvent"
   ? Stored<T["object"]>
   : Handled<T["object"]>;
 
-type ToolsOf<T extends KindTypes, Type, Owns extends Kind, Reads extends Kind> = RunTools<ObjectOf<Owns>, ObjectOf<Reads>> & {
+type ToolsOf<T extends KindTypes, Type, Owns extends Kind, Reads extends Kind> = RunTools<
+  ObjectOf<Owns>,
+  ObjectOf<Reads>
+> & {
   readonly object: Subject<T, Type>;
 };
 
 type ContextOf<T extends KindTypes, Type, Owns extends Kind, Reads extends Kind> = Type extends "onEvent"
-  ? ToolsOf<T, Type, Owns, Reads> & NoWaits<"onEvent cannot wait, as it runs once for each event: use reconcile">
+  ? ToolsOf<T, Type, Owns, Reads> &
+      NoWaits<"onEvent cannot wait, as it runs once for each event: use reconcile">
   : Type extends "daemon"
-    ? ToolsOf<T, Type, Owns, Reads> & NoWaits<"a daemon cannot wait: give it a `when`, or put it `after` a handler that waits">
+    ? ToolsOf<T, Type, Owns, Reads> &
+        NoWaits<"a daemon cannot wait: give it a `when`, or put it `after` a handler that waits">
     : Type extends "onDelete"
       ? ToolsOf<T, Type, Owns, Reads> & Waits<T["object"], ObjectOf<Owns | Reads>>
       : RunContext<T["object"], ObjectOf<Owns>, ObjectOf<Reads>>;
@@ -75,7 +80,16 @@ type DeepPartial<Value> = Value extends readonly unknown[]
   : { readonly [Key in keyof Value]?: DeepPartial<Value[Key]> };
 
 /** The options that are typed by the kind. */
-interface TypedOptions<T extends KindTypes, Type, Into, F, Owns extends Kind, Reads extends Kind, E, Elsewhere extends Kind = never> {
+interface TypedOptions<
+  T extends KindTypes,
+  Type,
+  Into,
+  F,
+  Owns extends Kind,
+  Reads extends Kind,
+  E,
+  Elsewhere extends Kind = never,
+> {
   /** The status field that the result goes into. Default: the result is an object of fields, or a builder. */
   readonly into?: Into;
   /** The paths whose changes matter. Default: the labels, and all top-level fields but status and metadata. */
@@ -157,7 +171,9 @@ export type ExternalFactory<T extends KindTypes> = <
     ChildKinds<Owns, Elsewhere, Recreate> &
     Named<Into> & {
       /** Looks the thing up. Undefined means that it is missing; a throw never does. */
-      readonly observe: (context: ContextOf<T, "external", Owns | Elsewhere, Reads>) => Awaitable<Observed | undefined>;
+      readonly observe: (
+        context: ContextOf<T, "external", Owns | Elsewhere, Reads>,
+      ) => Awaitable<Observed | undefined>;
     },
   actions: ExternalActions<
     ContextOf<T, "external", Owns | Elsewhere, Reads>,

@@ -107,7 +107,16 @@ const commonNames: OptionNames<CommonOptions> = {
   prune: true,
   concurrency: true,
 };
-const typedNames = { into: true, field: true, owns: true, ownsElsewhere: true, recreate: true, reads: true, when: true, onError: true };
+const typedNames = {
+  into: true,
+  field: true,
+  owns: true,
+  ownsElsewhere: true,
+  recreate: true,
+  reads: true,
+  when: true,
+  onError: true,
+};
 const ownNames: { [Type in keyof OptionsOfType<unknown>]: OptionNames<OptionsOfType<unknown>[Type]> } = {
   onCreate: { done: true },
   onUpdate: {},

@@ -22,8 +22,11 @@ export function defineReport(kind: Kind, options: ReportReadyOptions = {}): Defi
   const { type = "Ready", of } = options;
   const conditions = findStatusField(kind["~descriptor"].schema, "conditions");
   if (!conditions || (conditions.items?.properties && !conditions.items.properties.status))
-    throw new TypeError(`${name}: the schema has no status.conditions with a type and a status. Add them to the CRD.`);
-  if (typeof type !== "string" || type === "") throw new TypeError(`${name}: \`type\` must name a condition.`);
+    throw new TypeError(
+      `${name}: the schema has no status.conditions with a type and a status. Add them to the CRD.`,
+    );
+  if (typeof type !== "string" || type === "")
+    throw new TypeError(`${name}: \`type\` must name a condition.`);
   if (of !== undefined && !(isList(of) && of.length > 0 && of.every(isHandler)))
     throw new TypeError(`${name}: \`of\` must be a list of one or more handlers, not of their ids.`);
   const handler = defineHandler(kind, "reconcile", { id: type, after: of ?? [] }, () => {});
@@ -33,5 +36,8 @@ export function defineReport(kind: Kind, options: ReportReadyOptions = {}): Defi
 /** Fills in the default for `of`, which depends on the operator's other handlers of the kind. */
 export function withReported(handler: Definition, siblings: readonly Definition[]): Definition {
   if (handler.variant !== "report" || handler.after.length > 0) return handler;
-  return { ...handler, after: siblings.filter(({ type, variant }) => !variant && reportedByDefault.includes(type)) };
+  return {
+    ...handler,
+    after: siblings.filter(({ type, variant }) => !variant && reportedByDefault.includes(type)),
+  };
 }

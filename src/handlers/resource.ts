@@ -104,7 +104,12 @@ export function Resource<T extends KindTypes>(
   return defineClass(descriptor, Builder, {}) as unknown as ResourceClass<T>;
 }
 
-function defineClass(descriptor: Descriptor, Builder: (new () => unknown) | undefined, scope: Scope, optional = false): Kind {
+function defineClass(
+  descriptor: Descriptor,
+  Builder: (new () => unknown) | undefined,
+  scope: Scope,
+  optional = false,
+): Kind {
   const { apiVersion, kind, plural, namespaced } = descriptor;
   const factory = (type: Definition["type"]) => (options: AnyOptions, run: Definition["run"]) =>
     defineHandler(Base, type, options, run);

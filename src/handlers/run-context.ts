@@ -50,10 +50,11 @@ export interface RunTools<Owns = never, Reads = never> extends Tools<Owns, Reads
    * Makes `child`, of a kind in `owns` or `ownsElsewhere`, exist as described and belong to this object.
    * Resolves to the live child, and sends nothing when neither side changed. Always await it.
    */
-  readonly apply: <Child extends KubernetesObject>(
-    child: Child & Declared<Child, Owns, "owns">,
-    options?: ChildOptions,
-  ) => Promise<Stored<Child>>;
+  readonly apply: Tools<Owns, Reads>["apply"] &
+    (<Child extends KubernetesObject>(
+      child: Child & Declared<Child, Owns, "owns">,
+      options: ChildOptions | undefined,
+    ) => Promise<Stored<Child>>);
 }
 
 type Awaits<Value> = [Extract<Value, PromiseLike<unknown>>] extends [never]

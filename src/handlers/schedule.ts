@@ -12,10 +12,14 @@ export function parseSchedule(cron: string, timeZone = "UTC"): Schedule {
   try {
     new Intl.DateTimeFormat("en", { timeZone });
   } catch {
-    throw new TypeError(`timeZone: ${JSON.stringify(timeZone)} is not a time zone. Use a name such as "Europe/Paris".`);
+    throw new TypeError(
+      `timeZone: ${JSON.stringify(timeZone)} is not a time zone. Use a name such as "Europe/Paris".`,
+    );
   }
   const refusal = (why: string): TypeError =>
-    new TypeError(`cron: ${JSON.stringify(cron)} ${why}. Use five fields, such as "30 2 * * *" for 02:30 each day.`);
+    new TypeError(
+      `cron: ${JSON.stringify(cron)} ${why}. Use five fields, such as "30 2 * * *" for 02:30 each day.`,
+    );
   // The library would take such text for a single date.
   if (typeof cron !== "string" || cron.includes(":")) throw refusal("is not a cron expression");
   const { Cron } = croner();

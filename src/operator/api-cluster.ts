@@ -1,7 +1,7 @@
 import type { Client } from "../client/client.js";
-import { ApiError, ConflictError, NotFoundError } from "../client/errors.js";
+import { ApiError, ConflictError, isOutage, NotFoundError } from "../client/errors.js";
 import { ListWatch, type ListWatchSink } from "../client/list-watch.js";
-import { readByName, type Reading, type Selection } from "../client/list.js";
+import { listPages, readByName, withKind, type Reading, type Selection } from "../client/list.js";
 import { fetchSchema } from "../client/openapi.js";
 import { resourcePath } from "../client/paths.js";
 import { updateStatus, type StatusChange } from "../client/status.js";
@@ -67,9 +67,9 @@ export class ApiCluster implements Cluster {
     }
   }
 
-  async delete(kind: Descriptor, { metadata }: Stored): Promise<boolean> {
+  async delete(kind: Descriptor, { metadata }: Stored, propagationPolicy: string): Promise<boolean> {
     const { uid, resourceVersion } = metadata;
-    const body = { propagationPolicy: "Background", preconditions: { uid, resourceVersion } };
+    const body = { propagationPolicy, preconditions: { uid, resourceVersion } };
     try {
       await this.transport.request({ method: "DELETE", path: resourcePath(kind, metadata), body });
       return true;
@@ -77,6 +77,43 @@ export class ApiCluster implements Cluster {
       if (error instanceof ConflictError || error instanceof NotFoundError) return false;
       throw error;
     }
+  }
+
+  async patch(
+    kind: Descriptor,
+    { metadata }: Stored,
+    patch: { metadata?: object },
+    fieldManager: string,
+  ): Promise<Stored | undefined> {
+    const body = { ...patch, metadata: { ...patch.metadata, resourceVersion: metadata.resourceVersion } };
+    try {
+      const path = resourcePath(kind, metadata);
+      return withKind(
+        kind,
+        await this.transport.request<Stored>({ method: "PATCH", path, query: { fieldManager }, body }),
+      );
+    } catch (error) {
+      if (error instanceof ConflictError || error instanceof NotFoundError) return undefined;
+      throw error;
+    }
+  }
+
+  async wouldCreate(kind: Descriptor, body: KubernetesObject): Promise<boolean> {
+    const path = resourcePath(kind, { namespace: body.metadata.namespace });
+    try {
+      await this.transport.request({ method: "POST", path, query: { dryRun: "All" }, body });
+      return true;
+    } catch (error) {
+      if (!(error instanceof ApiError) || isOutage(error)) throw error;
+      // The name is checked last.
+      return error.reason === "AlreadyExists";
+    }
+  }
+
+  async list(kind: Descriptor, selection: Selection): Promise<Stored[]> {
+    const pages: Stored[][] = [];
+    await listPages(this.transport, kind, selection, (page) => pages.push(page));
+    return pages.flat();
   }
 
   postEvent(object: Stored, event: EventInput): void {

@@ -55,12 +55,16 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
   checkIds(handlers);
   checkVersions(handlers);
   for (const handler of handlers) checkAfter(handler, handlers);
-  const siblingsOf = ({ kind }: Definition): Definition[] => handlers.filter((other) => kindId(other.kind) === kindId(kind));
+  const siblingsOf = ({ kind }: Definition): Definition[] =>
+    handlers.filter((other) => kindId(other.kind) === kindId(kind));
   const kinds = handlers.filter((handler) => siblingsOf(handler)[0] === handler).map(siblingsOf);
   const webhooks = defineWebhooks(options.handlers.filter(isWebhook), options.webhooks);
   return {
     name,
-    handlers: [...handlers.map((handler) => withReported(handler, siblingsOf(handler))), ...kinds.flatMap(companionsOf)],
+    handlers: [
+      ...handlers.map((handler) => withReported(handler, siblingsOf(handler))),
+      ...kinds.flatMap(companionsOf),
+    ],
     indices: [...new Set(indices)],
     namespaces,
     concurrency,

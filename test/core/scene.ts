@@ -17,6 +17,7 @@ export class Scene {
     hasPredecessor: false,
     notReady: () => undefined,
     stale: () => undefined,
+    isBusy: () => false,
     isStopped: () => false,
     reads: () => ({}) as any,
   };

@@ -1,14 +1,22 @@
 import { milliseconds, unitWarning, type Duration } from "../../base/duration.js";
+import { digestFields } from "../../core/fields.js";
+import { fingerprint, type Inputs } from "../../core/inputs.js";
 import { finishedSteps } from "../../core/runs.js";
 import { recordOf } from "../../core/state.js";
 import { traitsOf } from "../../core/traits.js";
 import type { AnyContext, AnyReads, RunControl } from "../../handlers/definition.js";
-import type { Index } from "../../handlers/indices.js";
-import type { Kind } from "../../schema/kind.js";
-import type { KubernetesObject, Ref } from "../../schema/object.js";
-import { applyChild } from "./children.js";
+import { isIndex } from "../../handlers/indices.js";
+import type { ChildOptions, WaitOptions } from "../../handlers/run-context.js";
+import type { KubernetesObject, Stored } from "../../schema/object.js";
+import { readFunctions, type Answer, type Question } from "../reads.js";
+import { applyChild } from "./apply.js";
+import { removeChildrenElsewhere } from "./prune.js";
 import type { Run } from "./run.js";
-import { write } from "./write.js";
+import { waitFor, waitUntilReady } from "./waits.js";
+import { saveRecord, write } from "./write.js";
+
+/** The most bytes of the state annotation that one handler's inputs may take. */
+const largestInputs = 16 * 1024;
 
 /**
  * The members of a context that are made when first read. They are own properties, so that it can be spread.
@@ -47,43 +55,77 @@ export function contextOf<Details extends object | undefined>(
   run: Run,
   details: Details,
 ): AnyContext & Details {
-  const { worker, handler } = run;
-  const { cluster, trigger } = worker.services;
-  let functions: AnyReads | undefined;
-  const reads = (): AnyReads => (functions ??= worker.readsOf(handler).functions("run", () => run.over));
+  const { cluster, trigger } = run.worker.services;
   const members = {
     attempt: run.attempt,
     client: cluster.client,
-    get: (kind: Kind, ref: Ref) => reads().get(kind as never, ref),
-    children: (kind: Kind) => reads().children(kind as never),
-    lookup(index: Index, key: string) {
-      const found = reads().lookup(index, key);
-      // A handler does not declare its indices, so the plan knows of this one only from now on.
-      const { background, stage } = traitsOf(handler);
-      const stale = background || stage === "events" || run.over ? undefined : worker.stale(handler);
-      return stale ? run.wait(stale) : found;
-    },
     event: (event) => cluster.postEvent(run.object, event),
     step: (id, fn) => run.track(step(run, id, fn)),
-    apply: (child: KubernetesObject) => run.track(applyChild(run, child)),
+    apply: (child: KubernetesObject, options?: ChildOptions) => run.track(applyChild(run, child, options)),
+    waitFor: (value: unknown, message: string, options?: WaitOptions) =>
+      waitFor(run, value, message, options),
+    waitUntilReady: (...objects: readonly unknown[]) => waitUntilReady(run, objects as Stored[]),
     requeueAfter: (duration) => requeueAfter(run, duration),
     trigger: (kind, { name, namespace }) =>
       trigger(kind, { name, namespace: namespace ?? run.object.metadata.namespace }),
-  } as Omit<AnyContext, keyof LazyMembers>;
-  return Object.assign(new LazyMembers(run), members, details);
+  } as Omit<AnyContext, keyof LazyMembers | keyof AnyReads>;
+  return Object.assign(
+    new LazyMembers(run),
+    members,
+    readFunctions((question) => read(run, question)),
+    details,
+  );
 }
 
 export function controlOf(run: Run): RunControl {
   const { worker, handler } = run;
   return {
     createdAt: () => recordOf(worker.state, handler).createdAt,
-    async saveCreatedAt(time) {
-      if (time === recordOf(worker.state, handler).createdAt) return;
-      worker.dispatch({ type: "creationTimeSet", handler, time });
-      await write(worker, false);
-    },
-    confirm: (action) => run.confirm(action),
+    saveCreatedAt: (createdAt) => saveRecord(worker, handler, { createdAt }),
+    confirm: (action, options) => run.confirm(action, options),
+    inputsChanged: () => inputsChanged(run),
+    saveInputs: (known) => saveRecord(worker, handler, { inputs: known ? inputsOf(run) : undefined }),
+    removeChildrenElsewhere: () => removeChildrenElsewhere(run),
   };
+}
+
+function read(run: Run, question: Question): Answer {
+  const { worker, handler } = run;
+  const answer = worker.readsOf(handler).ask(question, run.over ? undefined : "run");
+  const { background, stage } = traitsOf(handler);
+  // A handler does not declare its indices, so the plan knows of this one only from now on.
+  const stale =
+    question[0] === "lookup" && !background && stage !== "events" && !run.over && worker.stale(handler);
+  if (stale) run.wait(stale);
+  const text =
+    handler.type === "external" &&
+    JSON.stringify(question, (_, part: unknown) => (isIndex(part) ? part.id : part));
+  if (text && !run.answers?.has(text)) (run.answers ??= new Map()).set(text, answer);
+  return answer;
+}
+
+function inputsOf({ handler, object, answers = new Map() }: Run): Inputs | undefined {
+  const reads = Object.fromEntries(
+    Array.from(answers, ([question, answer]) => [question, fingerprint(answer)]),
+  );
+  return JSON.stringify(reads).length > largestInputs
+    ? undefined
+    : { field: digestFields(handler.fields, object), reads };
+}
+
+/** The stored questions are asked again, and so tracked, since it may be only an action that asks them. */
+function inputsChanged({ worker, handler, object }: Run): boolean {
+  const { inputs } = recordOf(worker.state, handler);
+  if (inputs?.field !== digestFields(handler.fields, object)) return true;
+  try {
+    const reads = worker.readsOf(handler);
+    return Object.entries(inputs.reads).some(
+      ([text, then]) => fingerprint(reads.ask(JSON.parse(text) as Question, "run")) !== then,
+    );
+  } catch {
+    // Another release of the operator read something that this one does not declare.
+    return true;
+  }
 }
 
 function requeueAfter(run: Run, duration: Duration): void {

@@ -1,12 +1,13 @@
 import { isNamespaceTerminating } from "../../client/errors.js";
 import { updateDetails } from "../../core/fields.js";
 import type { RunEffect } from "../../core/plan.js";
-import { nextAttempt, type Ending } from "../../core/runs.js";
+import { nextAttempt, scheduledTimeOf, type Ending } from "../../core/runs.js";
 import { handlerState, recordOf } from "../../core/state.js";
 import { traitsOf } from "../../core/traits.js";
 import type { Worker } from "../worker.js";
-import { inTerminatingNamespace, pruneChildren } from "./children.js";
+import { inTerminatingNamespace } from "./apply.js";
 import { contextOf, controlOf } from "./context.js";
+import { pruneChildren } from "./prune.js";
 import { reportSuccesses } from "./report.js";
 import { Run } from "./run.js";
 import { writeSoon } from "./write.js";
@@ -19,11 +20,16 @@ export function runHandler(worker: Worker, { handler, scheduled, event }: RunEff
     handler,
     object: event?.object ?? state.projected,
     attempt: nextAttempt(state, handler),
+    scheduledTime: scheduledTimeOf(state, handler, worker.now),
   });
   const details =
     needs === "a change"
       ? updateDetails(handler, run.object, recordOf(state, handler).old)
-      : event && { type: event.type };
+      : event
+        ? { type: event.type }
+        : run.scheduledTime === undefined
+          ? undefined
+          : { scheduledTime: new Date(run.scheduledTime) };
 
   if (event) worker.dispatch({ type: "eventTaken" });
   worker.dispatch({ type: "runStarted", handler, scheduled });
@@ -43,10 +49,13 @@ async function callHandler(run: Run, details: object | undefined): Promise<void>
     run.call(() => handler.run(contextOf(run, details), controlOf(run)), background, prune);
   let ending = await (worker.services.observer.around?.(run, call) ?? call());
 
-  if ("error" in ending && isNamespaceTerminating(ending.error))
-    ending = inTerminatingNamespace(run) ?? ending;
-  if ("waiting" in ending) run.log.debug({ reason: ending.waiting.message }, "waiting");
-  else if ("error" in ending && run.interrupted)
+  const waiting = "error" in ending && isNamespaceTerminating(ending.error) && inTerminatingNamespace(run);
+  if (waiting) ending = { waiting };
+  if ("waiting" in ending) {
+    const { message, delay } = ending.waiting;
+    const isNews = delay > 0 && message !== handlerState(worker.state, handler).last?.reason;
+    run.log[isNews ? "info" : "debug"](`handler "${handler.id}" is not done: ${message}`);
+  } else if ("error" in ending && run.interrupted)
     run.log.debug({ error: ending.error.message }, "interrupted");
 
   while (worker.writing) await worker.writing;

@@ -28,7 +28,7 @@ export function reportSuccesses(worker: Worker): void {
 /** Logs a failure, posts its Event, and asks `onError` what to store. It never rejects. */
 export async function reportFailure(worker: Worker, failure: Failure, callsOnError: boolean): Promise<void> {
   const { error, dueAt, dropped } = failure;
-  const run = new Run(worker, failure.run);
+  const run = new Run(worker, failure.run, false);
   const { handler } = run;
   const final = dueAt === undefined;
   let value: unknown;
@@ -42,7 +42,7 @@ export async function reportFailure(worker: Worker, failure: Failure, callsOnErr
       run.log.error({ error: ("error" in ending ? ending.error : ending.waiting).message }, "onError failed");
   }
   while (worker.writing) await worker.writing;
-  const hasReads = Boolean(worker.readsSoFar(handler)?.ofRun.length);
+  const hasReads = Boolean(worker.readsSoFar(handler)?.of("run").length);
   worker.dispatch({ type: "failureHandled", value, hasReads, now: Date.now() });
 }
 

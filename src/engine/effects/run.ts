@@ -1,6 +1,7 @@
 import type { Logger } from "../../base/logger.js";
 import { later } from "../../base/timers.js";
 import { toError } from "../../base/to-error.js";
+import type { Child, Family } from "../../core/children.js";
 import type { EndedRun, Ending } from "../../core/runs.js";
 import type { RunStart } from "../../core/state.js";
 import { traitsOf } from "../../core/traits.js";
@@ -8,8 +9,10 @@ import { whyOutdated } from "../../core/verdicts.js";
 import type { Definition } from "../../handlers/definition.js";
 import { TemporaryError, Waiting } from "../../handlers/errors.js";
 import type { Stored } from "../../schema/object.js";
+import type { Answer } from "../reads.js";
 import type { Worker } from "../worker.js";
 import { Calls } from "./calls.js";
+import { refreshReads } from "./refresh-reads.js";
 import { refresh } from "./write.js";
 
 /** One call of a user's function for one object, and the guard on all that is done in its name. */
@@ -17,10 +20,13 @@ export class Run implements EndedRun {
   readonly handler: Definition;
   readonly object: Stored;
   readonly attempt: number;
+  readonly scheduledTime: number | undefined;
   requeueDelay: number | undefined;
   interrupted = false;
-  /** The keys of the children that it applied. */
-  applied: Set<string> | undefined;
+  /** The children that it applied, by key. */
+  applied: Map<string, Child> | undefined;
+  /** For `changed`: the first answer to each of its reads, under the JSON of the question. */
+  answers: Map<string, Answer> | undefined;
   /** A remembered step was not run, so `applied` may lack that step's children. */
   skippedStep = false;
   /** It ends as waiting, even if the handler catches this. */
@@ -36,8 +42,15 @@ export class Run implements EndedRun {
   constructor(
     readonly worker: Worker,
     start: RunStart,
+    /** Whether it counts against the handler's `concurrency`. */
+    private readonly takesSlot = true,
   ) {
-    ({ handler: this.handler, object: this.object, attempt: this.attempt } = start);
+    ({
+      handler: this.handler,
+      object: this.object,
+      attempt: this.attempt,
+      scheduledTime: this.scheduledTime,
+    } = start);
   }
 
   get signal(): AbortSignal {
@@ -56,17 +69,24 @@ export class Run implements EndedRun {
     return background || stage === "events" ? this.worker.state.projected : this.object;
   }
 
+  get family(): Family {
+    return { operator: this.worker.services.name, handler: this.handler, parent: this.basis };
+  }
+
   /**
    * Never rejects. Resolves early if the function outlasts `timeout`, which if `endless` starts at `interrupt`.
    * @param afterwards Runs once the function and all that it started have succeeded.
    */
   async call(fn: () => unknown, endless = false, afterwards?: () => Promise<void>): Promise<Ending> {
-    const { worker } = this;
+    const { worker, handler } = this;
+    const slots =
+      handler.concurrency === Infinity || !this.takesSlot ? undefined : worker.host.slots.get(handler.key);
+    slots?.take();
     worker.runs = [...worker.runs, this];
     let timer: NodeJS.Timeout | undefined;
     const ending = await new Promise<Ending>((resolve) => {
       const settled = this.settle(fn, afterwards);
-      void settled.then(resolve);
+      void settled.then(resolve).then(() => slots?.giveBack());
       this.startClock = () => {
         timer ??= later(this.handler.timeout, () => resolve(this.timeOut(endless ? undefined : settled)));
       };
@@ -95,8 +115,8 @@ export class Run implements EndedRun {
     this.startClock?.();
   }
 
-  wait(reason: string, delay?: number): never {
-    throw (this.waiting ??= new Waiting(reason, delay));
+  wait(reason: string, delay?: number, status?: unknown): never {
+    throw (this.waiting ??= new Waiting(reason, delay, status));
   }
 
   /** Call it before anything is started in the run's name. */
@@ -112,19 +132,31 @@ export class Run implements EndedRun {
     throw new Error(`${action} was called after ${why}`);
   }
 
-  /** Reads the object from the server, and says why the run must not do what cannot be taken back, if it must not. */
-  async doubt(action: string): Promise<string | undefined> {
+  /**
+   * Reads the object from the server, and says why the run must not do what cannot be taken back, if it must not.
+   * With `reads`, what `refreshReads` has found counts too.
+   */
+  async doubt(action: string, { reads = false } = {}): Promise<string | undefined> {
     const { worker, handler, basis } = this;
     this.assertMayAct(action);
     await refresh(worker);
     this.assertMayAct(action);
-    return whyOutdated(worker.state, worker, handler, basis);
+    const moved = reads && worker.readsSoFar(handler)?.moved;
+    return (
+      whyOutdated(worker.state, worker, handler, basis) ??
+      (moved ? "something that the handler read has changed" : undefined)
+    );
   }
 
   /** Like `doubt`, but the run ends there, to begin again with what is known now. */
-  async confirm(action: string): Promise<void> {
-    const doubt = await this.doubt(action);
-    if (doubt !== undefined) this.wait(`${action} was put off, because ${doubt}`);
+  async confirm(action: string, { reads = false } = {}): Promise<void> {
+    const unconfirmed = reads ? await this.refreshReads() : undefined;
+    const doubt = unconfirmed ?? (await this.doubt(action, { reads }));
+    if (doubt !== undefined) this.wait(`${action} was put off, because ${doubt}`, unconfirmed ? 5_000 : 0);
+  }
+
+  refreshReads(): Promise<string | undefined> {
+    return refreshReads(this.worker, this.handler);
   }
 
   private async settle(fn: () => unknown, afterwards: (() => Promise<void>) | undefined): Promise<Ending> {

@@ -1,8 +1,10 @@
-import type { JsonObject } from "../../base/json.js";
+import { jsonEqual, type JsonObject } from "../../base/json.js";
 import { later } from "../../base/timers.js";
 import { isOutage, type ApiError } from "../../client/errors.js";
 import { hasKept, metadataPatch, type MetadataChange } from "../../core/metadata.js";
 import { owedMetadata } from "../../core/plan.js";
+import { owedReports } from "../../core/ready.js";
+import type { RecordChanges } from "../../core/reduce.js";
 import {
   blame,
   dependsOn,
@@ -11,7 +13,9 @@ import {
   statusWrite,
   type StatusWrite,
 } from "../../core/results.js";
-import type { Result } from "../../core/state.js";
+import { recordOf, type Result } from "../../core/state.js";
+import { Verdicts } from "../../core/verdicts.js";
+import type { Definition } from "../../handlers/definition.js";
 import { compareVersions, isTerminating } from "../../schema/content.js";
 import type { Stored } from "../../schema/object.js";
 import type { InvalidResultError } from "../../schema/status/operations.js";
@@ -41,14 +45,34 @@ export function write(worker: Worker, results: boolean): Promise<void> {
 
 /** For when a handler is about to start, and might be slow. A failure shows again in the turn's own write. */
 export function writeSoon(worker: Worker, onWritten: () => void): void {
-  const { results, successes, stalled } = worker.state;
-  if (results.length + successes.length === 0 || stalled) return;
+  const { results, successes, stalled, kind } = worker.state;
+  if (
+    stalled ||
+    (results.length + successes.length === 0 && !kind.handlers.some(({ variant }) => variant === "report"))
+  )
+    return;
   worker.flushTimer ??= later(sharingWindow, () => void write(worker, true).then(onWritten, () => {}));
 }
 
-async function writeAll(worker: Worker): Promise<void> {
+export function cancelWriteSoon(worker: Worker): void {
   clearTimeout(worker.flushTimer);
   worker.flushTimer = undefined;
+}
+
+/** Changes a handler's record in the middle of a run. It rejects unless that is stored. */
+export async function saveRecord(worker: Worker, handler: Definition, changes: RecordChanges): Promise<void> {
+  const record: RecordChanges = recordOf(worker.state, handler);
+  if (jsonEqual({ ...record, ...changes }, record)) return;
+  worker.dispatch({ type: "recordChanged", handler, changes });
+  await write(worker, false);
+}
+
+async function writeAll(worker: Worker): Promise<void> {
+  cancelWriteSoon(worker);
+  const now = (worker.now = Date.now());
+  if (worker.state.phase === "active")
+    for (const report of owedReports(worker.state, new Verdicts(worker.state, worker), now))
+      worker.dispatch({ type: "reported", report, now });
   if (owedMetadata(worker.state, worker)?.urgent) await writeMetadata(worker);
   try {
     if (worker.state.results.length > 0) await writeResults(worker);

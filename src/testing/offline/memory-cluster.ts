@@ -99,6 +99,21 @@ export class MemoryCluster implements Cluster {
     return Promise.resolve(existed);
   }
 
+  patch(_kind: Descriptor, object: Stored, patch: object): Promise<Stored> {
+    return Promise.resolve(this.put(applyMergePatch(object, patch) as Stored));
+  }
+
+  wouldCreate(): Promise<boolean> {
+    return Promise.resolve(true);
+  }
+
+  /** The label selector is left to the engine, which checks each child's mark anyway. */
+  list(kind: Descriptor, { namespace }: Selection): Promise<Stored[]> {
+    const isListed = (object: Stored): boolean =>
+      kindId(object) === kindId(kind) && (!namespace || object.metadata.namespace === namespace);
+    return Promise.resolve([...this.objects.values()].filter(isListed));
+  }
+
   postEvent(_object: Stored, { type = "Normal", reason, message }: EventInput): void {
     const event = { type, reason, message };
     if (!this.events.some((other) => jsonEqual(other, event))) this.events.push(event);

@@ -1,0 +1,67 @@
+import { milliseconds, unitWarning } from "../../base/duration.js";
+import { checkOptions } from "../../base/options.js";
+import { traitsOf } from "../../core/traits.js";
+import { PermanentError } from "../../handlers/errors.js";
+import type { WaitOptions } from "../../handlers/run-context.js";
+import { kindId } from "../../handlers/scope.js";
+import { compareVersions } from "../../schema/content.js";
+import type { Stored } from "../../schema/object.js";
+import { readinessOf } from "../../schema/readiness.js";
+import type { Run } from "./run.js";
+
+/** How often to look at an object that no watch shows. */
+const unwatchedRecheck = 5_000;
+
+export function waitFor(run: Run, value: unknown, message: string, options: WaitOptions = {}): unknown {
+  checkWait(run, "waitFor", [value]);
+  checkOptions("waitFor", options, { recheck: true, status: true });
+  const { recheck, status } = options;
+  const delay = recheck === undefined ? Infinity : milliseconds(recheck, "recheck");
+  const warning = unitWarning(recheck, "recheck");
+  if (warning) run.worker.warnOnce(warning, { handler: run.handler.id });
+  return value === undefined || value === null || value === false
+    ? run.wait(`waiting for ${message}`, delay, status)
+    : value;
+}
+
+export function waitUntilReady(run: Run, objects: readonly Stored[]): void {
+  checkWait(run, "waitUntilReady", objects);
+  if (objects.some((object) => !object?.metadata?.name))
+    throw new PermanentError(
+      "waitUntilReady was given something that is not an object; pass what may be missing through waitFor first",
+    );
+  const { worker, handler } = run;
+  const judged = objects.map((given) => {
+    const { name, namespace, resourceVersion = "0" } = given.metadata;
+    const [store] = worker.services.sources.ofKind(handler, "reads", kindId(given));
+    const cached = worker.readsOf(handler).ask(["get", kindId(given), { name, namespace }], "run") as
+      Stored | undefined;
+    // A change between the handler's read and this one would wake nobody.
+    const isNewer =
+      cached?.metadata.uid === given.metadata.uid &&
+      compareVersions(cached.metadata.resourceVersion, resourceVersion) > 0;
+    return {
+      ...readinessOf(isNewer ? cached : given, store!.descriptor),
+      what: `${given.kind} ${name}`,
+      watched: cached !== undefined,
+    };
+  });
+  const failed = judged.find(({ state }) => state === "failed");
+  if (failed) throw new PermanentError(`${failed.what} has failed: ${failed.message}`);
+  const unready = judged.find(({ state }) => state !== "ready");
+  if (unready)
+    run.wait(
+      `waiting for ${unready.what}: ${unready.message}`,
+      unready.watched ? Infinity : unwatchedRecheck,
+    );
+}
+
+function checkWait({ handler }: Run, name: string, values: readonly unknown[]): void {
+  const { background, stage } = traitsOf(handler);
+  if (background || stage === "events")
+    throw new PermanentError(`${name} was called, but ${handler.type} cannot wait; use reconcile`);
+  if (
+    values.some((value) => typeof (value as Partial<PromiseLike<unknown>> | undefined)?.then === "function")
+  )
+    throw new PermanentError(`${name} was given a promise, which is never missing: await it first`);
+}
