@@ -5,6 +5,8 @@ export {
   type ControlPlaneOptions,
 } from "./control-plane/control-plane.js";
 export type { CrdSource } from "./control-plane/crds.js";
+export type { PodState } from "./control-plane/pod-status.js";
+export type { PodSelector, WorkloadOptions } from "./control-plane/simulated-node.js";
 export { startFaultProxy, type FaultProxy } from "./proxy/fault-proxy.js";
 export type { Fault, FaultHook, FaultRule } from "./proxy/faults.js";
 export type { ProxiedRequest, RequestFilter } from "./proxy/requests.js";

@@ -9,7 +9,9 @@ import { kubeConfigFor } from "./accounts.js";
 import { findBinaries } from "./binaries.js";
 import { installCrds, type CrdSource } from "./crds.js";
 import { kubeConfigForOperator } from "./operator-account.js";
+import type { PodState } from "./pod-status.js";
 import { Servers } from "./servers.js";
+import { checkWorkloads, SimulatedNode, type PodSelector, type WorkloadOptions } from "./simulated-node.js";
 
 /** The options of `startControlPlane`. */
 export interface ControlPlaneOptions {
@@ -25,9 +27,14 @@ export interface ControlPlaneOptions {
    * 40 s to notice a CRD that is installed later, so give yours in `crds`. Default: false.
    */
   readonly garbageCollection?: boolean | undefined;
+  /**
+   * Run Kubernetes' controllers for Deployments, StatefulSets, Jobs and the like, and one simulated Node, on which
+   * long-running Pods become ready and Jobs' Pods succeed. It includes `garbageCollection`. Default: false.
+   */
+  readonly workloads?: boolean | WorkloadOptions | undefined;
 }
 
-/** A real etcd and kube-apiserver on loopback. It has no nodes, so Pods are stored but never run. */
+/** A real etcd and kube-apiserver on loopback. It has no kubelet, so no container ever runs. */
 export interface ControlPlane {
   /** The Kubernetes version, such as `1.34.3`. */
   readonly version: string;
@@ -46,7 +53,15 @@ export interface ControlPlane {
    * ServiceAccount in `namespace` (default: `default`). The namespaces that its roles are in are created.
    */
   kubeConfigForOperator(operator: Operator, namespace?: string): Promise<string>;
-  /** Ends the servers and deletes their data. The same happens when this process ends, however it ends. */
+  /**
+   * Changes one Pod. It waits for one that matches, has not ended and is not in that state yet, so a second call
+   * reaches the next replica, or the Pod's replacement. It needs `workloads`.
+   */
+  setPodState(pod: PodSelector, state: PodState): Promise<void>;
+  /**
+   * Ends the servers and deletes their data. The same happens when this process ends, however it ends.
+   * If `workloads.pods` has thrown, it then rejects with that error.
+   */
   stop(): Promise<void>;
 }
 
@@ -57,13 +72,25 @@ export interface ControlPlane {
  * @throws ControlPlaneUnavailableError if they cannot be had.
  */
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
-  checkOptions("startControlPlane", options, { crds: true, version: true, garbageCollection: true });
-  const binaries = await findBinaries(options);
+  checkOptions("startControlPlane", options, {
+    crds: true,
+    version: true,
+    garbageCollection: true,
+    workloads: true,
+  });
+  const workloads = checkWorkloads(options.workloads);
+  const binaries = await findBinaries(workloads ? { ...options, garbageCollection: true } : options);
   const directory = await tetheredDirectory(join(tmpdir(), "crdkit-control-plane-"));
   const servers = new Servers(binaries, directory.path);
   const { kubeConfig } = servers;
   const client = new Client({ kubeConfig });
+  const node = workloads && new SimulatedNode(kubeConfig, workloads);
   let stopping: Promise<void> | undefined;
+  const stop = async (): Promise<void> => {
+    await Promise.all([node?.stop(), client.close(), servers.stop()]);
+    await directory.remove();
+    if (node?.failure) throw node.failure;
+  };
 
   const plane: ControlPlane = {
     version: binaries.version,
@@ -80,13 +107,18 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
         if (stopping === undefined) await servers.startApiServer();
       }
     },
-    stop: () => (stopping ??= Promise.all([client.close(), servers.stop()]).then(() => directory.remove())),
+    async setPodState(pod, state) {
+      if (!node) throw new Error("setPodState needs a control plane that was started with `workloads`.");
+      await node.setPodState(pod, state);
+    },
+    stop: () => (stopping ??= stop()),
   };
 
   try {
     await servers.start();
     await plane.installCrds(options.crds ?? []);
-    servers.startControllers();
+    await node?.start();
+    await servers.startControllers(node !== undefined);
     return plane;
   } catch (error) {
     await plane.stop();

@@ -11,6 +11,22 @@ import type { Binaries } from "./binaries.js";
 type Flags = Readonly<Record<string, string | number | boolean>>;
 type Ports = readonly [api: number, etcd: number, etcdPeer: number];
 
+const collectors = ["garbagecollector", "namespace"];
+/** None that would miss a real kubelet, and not the volume binder, which deletes host paths on this machine. */
+const workloadControllers = [
+  "deployment",
+  "replicaset",
+  "statefulset",
+  "daemonset",
+  "job",
+  "cronjob",
+  "ttl-after-finished",
+  "disruption",
+  "pvc-protection",
+  "pv-protection",
+  "serviceaccount",
+];
+
 /** The processes of one control plane, with all their files in one folder. */
 export class Servers {
   readonly kubeConfig: string;
@@ -59,13 +75,13 @@ export class Servers {
       "service-account-key-file": this.#file("accounts.key"),
       "service-account-signing-key-file": this.#file("accounts.key"),
       "service-cluster-ip-range": "10.96.0.0/16",
-      // No controller makes each namespace's default ServiceAccount, which this plugin would demand of Pods.
+      // This plugin would demand of Pods a default ServiceAccount, which comes late or, without workloads, never.
       "disable-admission-plugins": "ServiceAccount",
       "allow-privileged": true,
       // These versions turn on streaming lists, which fail on conda-forge's etcd 3.4.
       ...(minor >= 32 && minor <= 35 && { "feature-gates": "WatchList=false" }),
     });
-    await this.#untilReady();
+    await this.#untilServed(this.#binaries.apiServer, ["/readyz", "/api/v1/namespaces/default"]);
   }
 
   async stopApiServer(): Promise<void> {
@@ -80,17 +96,21 @@ export class Servers {
     this.#startEtcd();
   }
 
-  /** Does nothing unless garbage collection was asked for. */
-  startControllers(): void {
+  /** Does nothing unless garbage collection was asked for, as it is with workloads. */
+  async startControllers(workloads: boolean): Promise<void> {
     if (this.#binaries.controllerManager === undefined) return;
     this.#run(this.#binaries.controllerManager, {
       kubeconfig: this.kubeConfig,
-      controllers: "garbagecollector,namespace",
+      controllers: [...collectors, ...(workloads ? workloadControllers : [])].join(","),
       "leader-elect": false,
       "secure-port": 0,
-      "kube-api-qps": 200,
-      "kube-api-burst": 400,
+      "kube-api-qps": 1000,
+      "kube-api-burst": 2000,
     });
+    if (workloads)
+      await this.#untilServed(this.#binaries.controllerManager, [
+        "/api/v1/namespaces/default/serviceaccounts/default",
+      ]);
   }
 
   async stop(): Promise<void> {
@@ -132,7 +152,8 @@ export class Servers {
     });
   }
 
-  async #untilReady(): Promise<void> {
+  /** Waits for the paths whose answers show that `awaited` is at work. */
+  async #untilServed(awaited: string, paths: readonly string[]): Promise<void> {
     const client = new Client({ kubeConfig: this.kubeConfig });
     const answers = (path: string): Promise<boolean> =>
       client.request({ method: "GET", path, timeout: 5000 }).then(
@@ -143,10 +164,13 @@ export class Servers {
       for (const [program, process] of this.#processes) {
         if (!process.running) throw new Error(`${basename(program)} has stopped:\n${process.output()}`);
       }
-      return (await answers("/readyz")) && answers("/api/v1/namespaces/default");
+      for (const path of paths) if (!(await answers(path))) return false;
+      return true;
     };
-    const output = (): string | undefined => this.#processes.get(this.#binaries.apiServer)?.output();
-    await waitUntil(ready, () => `kube-apiserver is not ready:\n${output()}`).finally(() => client.close());
+    const output = (): string | undefined => this.#processes.get(awaited)?.output();
+    await waitUntil(ready, () => `${basename(awaited)} is not ready:\n${output()}`).finally(() =>
+      client.close(),
+    );
   }
 
   #run(program: string, flags: Flags, env?: NodeJS.ProcessEnv): void {
