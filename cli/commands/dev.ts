@@ -8,6 +8,7 @@ interface DevFlags {
   readonly crd?: string[];
   readonly out: string;
   readonly rbac?: boolean;
+  readonly workloads?: boolean;
 }
 
 export function addDev(program: Command): void {
@@ -19,7 +20,8 @@ export function addDev(program: Command): void {
     .addOption(crdOption())
     .addOption(outOption())
     .option("--rbac", "give the operator only the rights that `manifests` prints")
-    .action(async (file: string, { crd = [], out, rbac = false }: DevFlags) => {
+    .option("--workloads", "run Kubernetes' workload controllers, with Pods that become ready")
+    .action(async (file: string, { crd = [], out, rbac = false, workloads = false }: DevFlags) => {
       const { dev } = await import("../dev/dev.js");
       const stop = new AbortController();
       // npm passes Ctrl-C on, so one key press can arrive twice.
@@ -28,6 +30,7 @@ export function addDev(program: Command): void {
         crds: crd,
         out,
         rbac,
+        workloads,
         signal: stop.signal,
         onReady(kubeConfig) {
           printStep("To use kubectl on it, run this in another terminal:");

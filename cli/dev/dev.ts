@@ -13,6 +13,7 @@ export interface DevOptions {
   readonly out: string;
   readonly crds: readonly string[];
   readonly rbac: boolean;
+  readonly workloads: boolean;
   readonly signal: AbortSignal;
   /** Gets the path of an administrator's kubeconfig, once the CRDs are served. */
   readonly onReady: (kubeConfig: string) => void;
@@ -33,7 +34,7 @@ export async function dev(file: string, options: DevOptions): Promise<void> {
   const crds = await crdsOf(project);
 
   options.onProgress("Starting a local control plane…");
-  const plane = await startPlane(crds, options.onProgress);
+  const plane = await startPlane(crds, options);
   try {
     options.onReady(plane.kubeConfig);
     await restartOnChange(file, project, crdState, plane, options);
@@ -85,12 +86,16 @@ async function crdsOf(project: Project): Promise<object[]> {
   );
 }
 
-async function startPlane(crds: readonly object[], say: (message: string) => void): Promise<ControlPlane> {
+async function startPlane(
+  crds: readonly object[],
+  { workloads, onProgress }: DevOptions,
+): Promise<ControlPlane> {
   try {
+    if (workloads) return await startControlPlane({ crds, workloads });
     return await startControlPlane({ crds, garbageCollection: true }).catch(async (error: unknown) => {
       if (!(error instanceof ControlPlaneUnavailableError)) throw error;
       const plane = await startControlPlane({ crds });
-      say("There is no kube-controller-manager, so the children of deleted objects will stay.");
+      onProgress("There is no kube-controller-manager, so the children of deleted objects will stay.");
       return plane;
     });
   } catch (error) {
