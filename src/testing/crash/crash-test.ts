@@ -5,6 +5,7 @@ import type { Stored } from "../../schema/object.js";
 import type { CrashTestOptions, CrashTestResult } from "./options.js";
 import { compare, type Snapshot } from "./snapshot.js";
 import { Trial, type CrashPoint, type Lag, type Outcome } from "./trial.js";
+import { Workloads } from "./workloads.js";
 
 type StepCrash = CrashPoint & { readonly step: string };
 type StepLag = Lag & { readonly step: string };
@@ -134,7 +135,8 @@ async function playSteps(
 ): Promise<Trial> {
   const body = { metadata: { generateName: "crash-test-" } };
   const { metadata } = await client.request<Stored>({ method: "POST", path: "/api/v1/namespaces", body });
-  const trial = new Trial(options, { namespace: metadata.name, client });
+  const workloads = await Workloads.find(client, metadata.name);
+  const trial = new Trial(options, { namespace: metadata.name, client }, workloads);
   let stage = "the start";
   try {
     await trial.restart();

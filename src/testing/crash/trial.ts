@@ -9,6 +9,8 @@ import type { Fate } from "./mortal-transport.js";
 import type { CrashTestOptions, CrashTestRun } from "./options.js";
 import { recreatedSince, snapshotOf, type Snapshot } from "./snapshot.js";
 import { Survey } from "./survey.js";
+import { wokenHandler } from "./woken.js";
+import type { Workloads } from "./workloads.js";
 
 export interface CrashPoint {
   readonly when: "before" | "after";
@@ -34,6 +36,8 @@ export interface Outcome {
 }
 
 const pollInterval = 10;
+/** Each look at the workloads takes a list of every kind, which slows their controllers down. */
+const workloadPollInterval = 40;
 /** An operator that keeps retrying may be waiting for just the events that are held. */
 const longestHold = 2_000;
 /** A step that has not returned, while nothing has happened for this long, is waiting for the operator. */
@@ -57,6 +61,7 @@ export class Trial {
   constructor(
     private readonly options: CrashTestOptions,
     private readonly run: CrashTestRun,
+    private readonly workloads: Workloads | undefined,
   ) {
     this.#survey = new Survey(run.client, run.namespace);
   }
@@ -87,7 +92,7 @@ export class Trial {
       changed: [...watched].filter((resource) => this.#changed.has(resource)).sort(),
       recreated,
       writes: [...this.#writes],
-      snapshot: snapshotOf(this.run.namespace, objects, outside, handledKinds),
+      snapshot: snapshotOf(this.run.namespace, objects, outside, handledKinds, this.workloads?.objects),
     };
   }
 
@@ -193,9 +198,12 @@ export class Trial {
     const busy = activityOf(engine) ?? (phase === "running" ? undefined : `it is ${phase}`);
     if (busy) return busy;
     const writes = this.#writes.length;
+    // First, so that the caches are compared with what the controllers have left.
+    const rollout = await this.workloads?.activity();
+    if (rollout) return pause(workloadPollInterval).then(() => rollout);
     const stores = storesOf(engine).filter(({ descriptor }) => descriptor.plural !== lagging);
     const current = await Promise.all(stores.map((store) => this.#survey.isCurrent(store)));
     const moved = current.includes(false) || writes !== this.#writes.length;
-    return moved ? "its objects keep changing" : activityOf(engine);
+    return moved ? "its objects keep changing" : (activityOf(engine) ?? wokenHandler(engine));
   }
 }
