@@ -51,11 +51,12 @@ export function readableLine(json: string, coloured: boolean): string {
     .filter(([key, value]) => key !== "handler" || !message.includes(JSON.stringify(value)))
     .map(([key, value]) => ` ${paint("dim", `${asText(key)}=`)}${asText(value)}`);
   const trace = isRecord(err) ? err.stack : (stack ?? err);
-  const frames =
-    typeof trace === "string" ? trace.split("\n").map((line) => `\n    ${asText(line.trim())}`) : [];
+  // A stack begins with the error's message, whose line breaks are anyone's. Only a frame gets a line of its own.
+  const parts = typeof trace === "string" ? trace.split(/\n(?= +at |caused by: )/) : [];
+  const frames = parts.map((part) => `\n    ${asText(part.trim())}`);
   return [
     paint("dim", new Date(String(time)).toTimeString().slice(0, 8)),
-    paint(colours[level as keyof typeof colours] ?? "gray", String(level).toUpperCase().padEnd(5)),
+    paint(colours[level as keyof typeof colours] ?? "gray", asText(String(level).toUpperCase()).padEnd(5)),
     `${subject && paint("cyan", `${subject}: `)}${message}${details.join("")}${paint("dim", frames.join(""))}\n`,
   ].join(" ");
 }
@@ -63,7 +64,7 @@ export function readableLine(json: string, coloured: boolean): string {
 /** Text from an object can neither start a line of its own nor drive the terminal. */
 function asText(value: unknown): string {
   const text = typeof value === "string" ? value : JSON.stringify(value);
-  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (control) =>
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (control) =>
     control === "\n" ? "\\n" : `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }
