@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
 
 /** Undefined if the text is not JSON. The parser's own error would quote the text, which may be secret. */
-export function parseJson(text: string): unknown {
+export function parseJson(text: string, parse: (text: string) => unknown = JSON.parse): unknown {
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch {
     return undefined;
   }

@@ -17,9 +17,14 @@ export interface ApiRequest {
   readonly timeout?: number | undefined;
 }
 
+export interface ExactRequest extends ApiRequest {
+  /** Where integers beyond 2^53 are bigints. Default: nowhere. */
+  readonly exact?: "body" | "reply";
+}
+
 /** Whatever sends requests: a transport, or something that wraps one. */
 export interface Requester {
-  request<Reply>(request: ApiRequest): Promise<Reply>;
+  request<Reply>(request: ExactRequest): Promise<Reply>;
 }
 
 export function pathWithQuery({ path, query }: ApiRequest): string {

@@ -1,17 +1,19 @@
 import type { OutgoingHttpHeaders } from "node:http";
 import { pause, unlessAborted } from "./abort.js";
+import { encodeBody } from "./body.js";
 import type { KubeConfigSource } from "./config/access.js";
 import { Credentials, type Credential } from "./config/credentials.js";
 import { loadAccess } from "./config/kubeconfig.js";
 import { Discovery } from "./discovery.js";
 import { apiError, ConnectionError } from "./errors.js";
+import { parseExact } from "./large-integers.js";
 import { dial } from "./net/dial.js";
 import { exchange, type BodySink, type NoReply, type Reply } from "./net/exchange.js";
 import { ConnectionPool, unlimited, type PoolLimits } from "./net/pool.js";
 import { describeTarget, targetOf, type Target } from "./paths.js";
 import { withoutValues } from "./redact.js";
 import { parseJson, retryAfter, warningsOf } from "./reply.js";
-import { pathWithQuery, type ApiRequest } from "./request.js";
+import { pathWithQuery, type ApiRequest, type ExactRequest } from "./request.js";
 
 export type { ApiRequest, KubeConfigSource };
 
@@ -73,10 +75,10 @@ export class Transport {
   }
 
   /** Resolves to the reply's JSON, or its text if it is not JSON. Rejects with `ApiError` or `ConnectionError`. */
-  async request<T>(request: ApiRequest): Promise<T> {
+  async request<T>(request: ExactRequest): Promise<T> {
     const { headers, body } = await this.#send(request, undefined);
     if (!headers["content-type"]?.startsWith("application/json")) return body as T;
-    const value = parseJson(body);
+    const value = parseJson(body, request.exact === "reply" ? parseExact : undefined);
     if (value === undefined && body !== "")
       throw new ConnectionError(`${describe(request)}: the reply is not JSON`);
     return value as T;
@@ -105,7 +107,7 @@ export class Transport {
   async #send(request: ApiRequest, sink: BodySink | undefined): Promise<Reply> {
     const { method, signal, timeout = defaultTimeout } = request;
     this.#closing.signal.throwIfAborted();
-    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const body = encodeBody(request);
     const link = this.#link ?? (await this.#connect());
     const path = link.prefix + pathWithQuery(request);
     const beforeSend = method === "GET" ? undefined : (): void => this.beforeWrite?.(request);
