@@ -9,6 +9,7 @@ import { isBookkeeping } from "./bookkeeping.js";
 import { BadRequestError, withinTimeout, type Services } from "./call.js";
 import { jsonPatch, type Edit } from "./json-patch.js";
 import { editsOf } from "./mutation.js";
+import type { StandIns } from "./stand-ins.js";
 
 type Request = Pick<AdmissionContext, "object" | "old" | "operation" | "user" | "dryRun">;
 
@@ -22,6 +23,7 @@ export async function admit(
   handler: Admission,
   review: Readonly<Record<string, unknown>>,
   { operator, client, log: parent }: Services,
+  restore: StandIns["restore"],
 ): Promise<object> {
   const request = readRequest(handler, review);
   const { object, old, operation } = request;
@@ -44,7 +46,8 @@ export async function admit(
     const result = await withinTimeout(handler.timeoutSeconds, (signal) =>
       handler.run({ ...request, object: given, warn, deny, log, client, signal }),
     );
-    if (denials.length === 0) return { ...allowance(editsFrom(handler, request, result, given)), warnings };
+    if (denials.length === 0)
+      return { ...allowance(editsFrom(handler, request, result, given), restore), warnings };
   } catch (thrown) {
     const error = toError(thrown);
     const failure = `${describeHandler(handler)} failed: ${error.message}`;
@@ -69,9 +72,10 @@ function editsFrom(handler: Admission, { object, old }: Request, result: unknown
   return [];
 }
 
-function allowance(edits: readonly Edit[]): object {
+function allowance(edits: readonly Edit[], restore: StandIns["restore"]): object {
   if (edits.length === 0) return { allowed: true };
-  return { allowed: true, patchType: "JSONPatch", patch: Buffer.from(jsonPatch(edits)).toString("base64") };
+  const patch = Buffer.from(restore(jsonPatch(edits))).toString("base64");
+  return { allowed: true, patchType: "JSONPatch", patch };
 }
 
 /** With field paths it has the shape of a schema violation, which kubectl and other clients know how to show. */

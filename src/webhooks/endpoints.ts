@@ -2,6 +2,7 @@ import { admit } from "./admission.js";
 import type { Services } from "./call.js";
 import { convert } from "./conversion.js";
 import { admissionPath, conversionPath, type WebhooksDefinition } from "./definition.js";
+import type { StandIns } from "./stand-ins.js";
 
 /** One path of the webhook server. */
 export interface Endpoint {
@@ -9,8 +10,8 @@ export interface Endpoint {
   readonly kind: string;
   /** In MiB. */
   readonly largestBody: number;
-  /** Turns a review's `request` into its `response`. */
-  answer(request: Readonly<Record<string, unknown>>): Promise<object>;
+  /** Turns a review's `request` into its `response`. `restore` is for JSON that it encodes itself. */
+  answer(request: Readonly<Record<string, unknown>>, restore: StandIns["restore"]): Promise<object>;
 }
 
 /** It holds two objects, and the API server takes none over 3 MiB. */
@@ -26,7 +27,7 @@ export function endpointsOf(
   for (const handler of admissions) {
     endpoints.set(admissionPath(handler), {
       ...admissionReview,
-      answer: (request) => admit(handler, request, services),
+      answer: (request, restore) => admit(handler, request, services, restore),
     });
   }
   const steps = [...conversions.values()].flat();

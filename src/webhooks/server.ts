@@ -9,6 +9,7 @@ import { settlesWithin } from "../base/timers.js";
 import { toError } from "../base/to-error.js";
 import { BadRequestError } from "./call.js";
 import type { Endpoint } from "./endpoints.js";
+import { withStandIns } from "./stand-ins.js";
 
 const limits = {
   handshakeTimeout: 10_000,
@@ -87,17 +88,15 @@ export class WebhookServer {
     if (!endpoint) throw new BadRequestError("this operator has no webhook at this path", 404);
     if (message.method !== "POST") throw new BadRequestError("a review must be sent with POST", 405);
     const { apiVersion, kind, largestBody } = endpoint;
-    const review = parse(await readBody(message, largestBody));
+    const { json, restore } = withStandIns(await readBody(message, largestBody));
+    const review = parse(json);
     const request =
       isRecord(review) && review.apiVersion === apiVersion && review.kind === kind && review.request;
     if (!isRecord(request) || typeof request.uid !== "string") {
       throw new BadRequestError(`the body must be JSON: one ${kind} of ${apiVersion}, with request.uid`);
     }
-    return JSON.stringify({
-      apiVersion,
-      kind,
-      response: { uid: request.uid, ...(await endpoint.answer(request)) },
-    });
+    const response = { uid: request.uid, ...(await endpoint.answer(request, restore)) };
+    return restore(JSON.stringify({ apiVersion, kind, response }));
   }
 
   private failure(thrown: unknown): readonly [number, string] {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { cluster, describeCluster } from "../support/cluster.js";
+import { rawObject } from "../support/raw.js";
 import { started, versionedKind } from "./support.js";
 
 const { client, kubeConfig } = cluster;
@@ -21,6 +22,41 @@ describeCluster("conversion webhooks, called by the API server", () => {
     await client.create(Alpha, { metadata, spec: { width: 3 } });
     expect(await client.get(Box, metadata)).toMatchObject({ metadata, spec: { size: { across: 3 } } });
     expect(await client.list(Alpha)).toMatchObject([{ metadata, spec: { width: 3 } }]);
+  });
+
+  test("an integer beyond 2^53 keeps its digits, and handlers see a number", async () => {
+    const types = new Set<string>();
+    const { Alpha, Box, metadata, start } = await setUp(({ Alpha, Beta, conversions }) => [
+      Alpha.onConvert({ to: Beta }, ({ object: { spec } }: any) => {
+        types.add(typeof spec.width);
+        return { spec: { breadth: spec.width } };
+      }),
+      ...conversions.slice(1),
+    ]);
+    await start();
+    const boxes = ({ apiVersion }: any) => `/apis/${apiVersion}/namespaces/${metadata.namespace}/boxes`;
+    const widths = [
+      2n ** 53n + 1n,
+      2n ** 53n,
+      2n ** 63n - 1n,
+      2n ** 63n - 2n,
+      -(2n ** 63n),
+      -(2n ** 53n) - 1n,
+    ];
+    for (const [name, width] of widths.entries()) {
+      const object = {
+        apiVersion: Alpha.apiVersion,
+        kind: "Box",
+        metadata: { name: `${name}` },
+        spec: { width },
+      };
+      await rawObject(`${boxes(Alpha)}/${name}`).create(object);
+    }
+    const specs = async (kind: any) =>
+      (await rawObject(boxes(kind)).get()).items.map(({ spec }: any) => spec);
+    expect(await specs(Box)).toEqual(widths.map((across) => ({ size: { across } })));
+    expect(await specs(Alpha)).toEqual(widths.map((width) => ({ width })));
+    expect([...types]).toEqual(["number"]);
   });
 
   test("managers can apply in different versions, though the server then converts fragments", async () => {
