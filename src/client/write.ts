@@ -3,9 +3,10 @@ import type { Descriptor } from "../schema/kind.js";
 import type { Ref, Stored } from "../schema/object.js";
 import { pause } from "./abort.js";
 import { ConflictError, ignoreNotFound, NotFoundError } from "./errors.js";
+import { exactPatch, isLossy } from "./exact-patch.js";
 import { withKind } from "./list.js";
 import { resourcePath } from "./paths.js";
-import type { Requester } from "./request.js";
+import type { ApiRequest, Requester } from "./request.js";
 
 export interface UpdateOptions {
   readonly subresource?: "status" | undefined;
@@ -58,10 +59,11 @@ export async function updateObject(
     const metadata = copyWith(isRecord(patch.metadata) ? patch.metadata : {}, { resourceVersion });
     const body = copyWith(patch, { metadata });
     try {
-      return withKind(
-        descriptor,
-        await transport.request<Stored>({ method: "PATCH", path, query, body, signal }),
-      );
+      const request = { method: "PATCH", path, query, body, signal } as const;
+      const written = isLossy(descriptor.schema, patch)
+        ? sendExactly(transport, descriptor, latest, request)
+        : transport.request<Stored>(request);
+      return withKind(descriptor, await written);
     } catch (error) {
       // A missing subresource, and a webhook's refusal, can look just like a missing object.
       if (!(error instanceof ConflictError || error instanceof NotFoundError)) throw error;
@@ -72,4 +74,17 @@ export async function updateObject(
       latest = current;
     }
   }
+}
+
+/** Reads the object again, digits and all. If it is newer than `latest`, the write fails as any stale one does. */
+async function sendExactly(
+  transport: Requester,
+  descriptor: Descriptor,
+  { metadata: { namespace, name } }: Stored,
+  request: ApiRequest & { readonly body: JsonObject },
+): Promise<Stored> {
+  const path = resourcePath(descriptor, { namespace, name });
+  const stored = await transport.request({ method: "GET", path, signal: request.signal, exact: "reply" });
+  const body = exactPatch(descriptor.schema, stored, request.body);
+  return transport.request({ ...request, contentType: "application/json-patch+json", body, exact: "body" });
 }

@@ -21,6 +21,12 @@ export function fieldSchema(schema: Schema, key: string): Schema | undefined {
   return own(schema.properties, key) ?? valuesSchema(schema);
 }
 
+/** Whether null is a value of this field. Elsewhere it asks for removal, which a required field does not allow. */
+export function storesNull(schema: Schema | undefined, key: string): boolean {
+  const field = own(schema?.properties, key);
+  return field?.nullable === true && field.default === undefined && schema?.required?.includes(key) === true;
+}
+
 /** The nodes directly below, each with its step: a property name, `[]` for items, `*` for map values. */
 export function childNodes(schema: Schema): [step: string, node: Schema][] {
   const children = Object.entries(schema.properties ?? {});

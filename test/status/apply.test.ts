@@ -101,6 +101,31 @@ describe("lists", () => {
     expect(after(before, removal).parents).toEqual([before.parents[1]]);
   });
 
+  test("an item that is removed and put back keeps its place and its time, but not its other conditions", () => {
+    const old = parent("b", { conditions: [ready, { type: "Old", status: "True" }] });
+    const before = after({}, { parents: [parent("gone"), parent("a"), old, parent("c"), parent("d")] });
+    const [, a, b, c, d] = before.parents;
+    const result = builder()
+      .update("parents", (all) => all.filter(({ ref }) => ["a", "d"].includes(ref.name)))
+      .upsert("parents", parent("new"))
+      .upsert("parents", parent("c"))
+      .upsert("parents", parent("b", { routes: 2 }), { key: "ref" });
+    const changed = { ...b, routes: 2, conditions: [b.conditions[0]] };
+    expect(after(before, result, 5).parents).toEqual([a, changed, c, d, expect.anything()]);
+  });
+
+  test("so does a condition", () => {
+    const before = after({}, { conditions: [ready, { type: "Theirs", status: "True" }] });
+    expect(after(before, builder().removeCondition("Ready").setCondition(ready), 5)).toEqual(before);
+  });
+
+  test("upsert leaves one item with its key, and other duplicates as they are", () => {
+    const twins = [parent("b"), parent("b", { conditions: [{ ...ready, status: "False" }] })];
+    const [a, ...theirs] = after({}, { parents: [parent("a"), ...twins] }).parents;
+    const result = builder().upsert("parents", parent("a"));
+    expect(after({ parents: [a, ...theirs, a] }, result, 5).parents).toEqual([a, ...theirs]);
+  });
+
   test("a nested condition keeps its time while its item changes and the list grows", () => {
     const before = after({}, { parents: [parent("a")] });
     const result = builder()

@@ -59,6 +59,10 @@ test("a builder's merge patch gives the intended status and leaves all else alon
     const before = after(others, build(earlier));
     const intended = structuredClone(before);
     for (const { intend } of later) intend(intended);
+    // An item that was removed and put back keeps its place.
+    const stored = (before.ports ?? []).map(({ name }) => name);
+    const place = ({ name }) => (stored.includes(name) ? stored.indexOf(name) : stored.length);
+    intended.ports?.sort((a, b) => place(a) - place(b));
     expect(applyMergePatch(before, mergePatch(before, after(before, build(later))))).toEqual(intended);
   });
   fc.assert(property, settings);

@@ -1,14 +1,14 @@
-import { copyWith, isList, isRecord, jsonEqual, own, setOwn } from "../../base/json.js";
+import { copyWith, isList, isRecord, jsonEqual, own, setOwn, valueAt } from "../../base/json.js";
 import { withDefaults } from "../defaults.js";
 import type { Descriptor } from "../kind.js";
-import { fieldSchema } from "../nodes.js";
+import { fieldSchema, storesNull } from "../nodes.js";
 import type { Schema } from "../schema.js";
-import { counterpartFinder, isConditionList, upsertItem } from "./lists.js";
+import { counterpartFinder, inStoredPlaces, isConditionList, upsertItem } from "./lists.js";
 import { InvalidResultError, snapshot, type Operation } from "./operations.js";
-import { stampConditions, type Stamp } from "./stamp.js";
+import { stampStatus, type Stamp } from "./stamp.js";
 
 /**
- * The status as the server will store it after these operations: defaults filled in, nulls gone. So
+ * The status as the server will store it after these operations: defaults filled in, removals done. So
  * applying a result to its own outcome changes nothing, and nothing is sent. `status` is not changed.
  */
 export function applyOperations(
@@ -19,15 +19,22 @@ export function applyOperations(
 ): unknown {
   const schema = fieldSchema(descriptor.schema, "status") ?? {};
   const next: Record<string, unknown> = isRecord(status) ? copyWith(status, {}) : {};
+  const keys: Record<string, readonly string[]> = {};
+  const filtered: string[] = [];
   for (const operation of operations) {
     const { field } = operation;
-    const value = applyOne(fieldSchema(schema, field) ?? {}, own(next, field), operation);
-    if (value === undefined || value === null) delete next[field];
+    const [node, current] = [fieldSchema(schema, field) ?? {}, own(next, field)];
+    let value = applyOne(node, current, operation);
+    if (operation.type === "remove" || operation.type === "update") filtered.push(field);
+    else if (filtered.includes(field))
+      value = putBack(node, valueAt(status, [field]), current, value, operation);
+    if (operation.type === "upsert" && operation.key) setOwn(keys, field, operation.key);
+    if (value === undefined || (value === null && !storesNull(schema, field))) delete next[field];
     else setOwn(next, field, value);
   }
   // Removing what is not there must not bring a status, and its defaults, into being.
   if (jsonEqual(next, status ?? {})) return status;
-  const stored = withDefaults(schema, stampConditions(schema, status, next, stamp));
+  const stored = withDefaults(schema, stampStatus(descriptor, status, next, stamp, keys));
   return descriptor.builtIn ? inWholeSeconds(schema, stored) : stored;
 }
 
@@ -54,7 +61,7 @@ function applyOne(schema: Schema, current: unknown, operation: Operation): unkno
       const value = operation.next(structuredClone(current));
       return value === undefined
         ? current
-        : combine({}, undefined, snapshot(value, ["status", field]), "set");
+        : combine(schema, undefined, snapshot(value, ["status", field]), "set");
     }
     case "upsert":
       return upsertItem(schema, list, operation.item, operation.key ?? conditionKey, (earlier) =>
@@ -65,6 +72,21 @@ function applyOne(schema: Schema, current: unknown, operation: Operation): unkno
       return list.some(matches) ? list.filter((item) => !matches(item)) : current;
     }
   }
+}
+
+/** An item that one operation has removed, and this one upserts, keeps its place. */
+function putBack(
+  schema: Schema,
+  stored: unknown,
+  before: unknown,
+  after: unknown,
+  operation: Operation,
+): unknown {
+  if (!isList(stored) || !isList(after)) return after;
+  const conditionKey = isConditionList(operation.field, schema) ? ["type"] : undefined;
+  if (operation.type !== "upsert" && !conditionKey) return after;
+  const key = (operation.type === "upsert" ? operation.key : undefined) ?? conditionKey;
+  return inStoredPlaces(schema, stored, isList(before) ? before : [], after, key);
 }
 
 /** `value` in the place of `current`, or merged into it. Either way, conditions at any depth are upserted. */
@@ -80,7 +102,7 @@ function combine(
   const before = isRecord(current) ? current : {};
   const result: Record<string, unknown> = mode === "merge" ? { ...before } : {};
   for (const [key, member] of Object.entries(value)) {
-    if (member === null) delete result[key];
+    if (member === null && !storesNull(schema, key)) delete result[key];
     else setOwn(result, key, combine(fieldSchema(schema, key) ?? {}, own(before, key), member, mode, key));
   }
   return result;

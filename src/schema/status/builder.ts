@@ -65,7 +65,10 @@ export class StatusBuilder<Read, Write> {
     return extend(this, () => eachField("merge", partial));
   }
 
-  /** Replaces the item that has the same key, or else appends it. Other items are left alone. */
+  /**
+   * Replaces the item that has the same key, or else appends it. Other items are left alone, and one that
+   * this builder has removed goes back to its place.
+   */
   upsert<List extends ListOf<Write>, const Item extends ListItem<Write[List]>>(
     list: List,
     item: Item & NoExtra<Item, ListItem<Write[List]>, `status.${List}[]`>,

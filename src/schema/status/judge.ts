@@ -24,8 +24,13 @@ export function judgeStatus(descriptor: Descriptor, object: Stored, status: unkn
   // The stored status may be ahead of the generated schema, or older than the installed one.
   const hadStatus = valueAt(object, ["status"]) !== undefined;
   const earlier = hadStatus ? validateObject(descriptor, object, { subresource: "status" }) : [];
+  // The largest 64-bit integers are read as 2^63, which is none. They are sent with their own digits.
+  const isRounded = ({ path, message }: Problem): boolean =>
+    [2 ** 63, -(2 ** 63)].includes(valueAt(next, path) as number) &&
+    earlier.some((other) => other.message === message);
   const inherited = (problem: Problem): boolean =>
-    (problem.rule === "cel" || untouched(problem)) && earlier.some((other) => jsonEqual(other, problem));
+    isRounded(problem) ||
+    ((problem.rule === "cel" || untouched(problem)) && earlier.some((other) => jsonEqual(other, problem)));
   return {
     invalid: problems.filter((problem) => !missing.includes(problem) && !inherited(problem)),
     missing,
