@@ -5,6 +5,7 @@ export {
   ApiError,
   ConflictError,
   ConnectionError,
+  DisruptionBudgetError,
   ForbiddenError,
   InvalidError,
   NotFoundError,

@@ -1,24 +1,30 @@
 import { isRecord, type JsonObject } from "../base/json.js";
 import { checkOptions } from "../base/options.js";
 import type { Kind, KindTypes } from "../schema/kind.js";
-import type { KubernetesObject, Stored } from "../schema/object.js";
+import type { KubernetesObject, Ref, Stored } from "../schema/object.js";
 import type { MergePatch, NoExtra, StatusResult } from "../schema/status/result.js";
 import { toWire } from "../schema/wire.js";
 import { ConflictError, ignoreNotFound } from "./errors.js";
+import { evictPod } from "./eviction.js";
 import { listPages } from "./list.js";
+import { followLines, logRequest } from "./log.js";
 import { manifestFrom, type Manifest } from "./manifest.js";
 import type {
   ApplyOptions,
   CallOptions,
   ClientOptions,
   DeleteOptions,
+  EvictOptions,
+  FollowLogOptions,
   ListOptions,
+  LogOptions,
   ObjectRef,
   WatchOptions,
   WriteOptions,
 } from "./options.js";
 import { resourcePath } from "./paths.js";
 import type { ApiRequest } from "./request.js";
+import { scaleObject } from "./scale.js";
 import { selectionOf } from "./selection.js";
 import { Transport } from "./transport.js";
 import { watchEvents, type WatchEvent } from "./watch.js";
@@ -198,7 +204,31 @@ export class Client {
     }
   }
 
-  /** Any other request, such as to `scale`, `eviction` or `log`. Resolves to the reply's JSON, or else its text. */
+  /** Sets how many replicas are wanted, through the kind's `scale` subresource. It does not wait for them. */
+  async scale(kind: Kind, ref: ObjectRef, replicas: number, options: WriteOptions = {}): Promise<void> {
+    const located = { ...(await this.#locate(ref)), uid: ref.uid };
+    await scaleObject(this, kind["~descriptor"], located, replicas, this.#writing(options));
+  }
+
+  /**
+   * Asks for a Pod's deletion, if its PodDisruptionBudget allows that, and otherwise rejects with
+   * `DisruptionBudgetError`. Resolves to false if there was no such Pod.
+   */
+  async evict(pod: ObjectRef, options: EvictOptions = {}): Promise<boolean> {
+    return evictPod(this, { ...(await this.#locate(pod)), uid: pod.uid }, options);
+  }
+
+  /** What a container has logged so far. The server finds the Pod by its name alone. */
+  async log(pod: Ref, options: LogOptions = {}): Promise<string> {
+    return this.request(logRequest(await this.#locate(pod), options));
+  }
+
+  /** The lines that a container has logged, then each new one, until it stops or the loop is left. */
+  async *followLog(pod: Ref, options: FollowLogOptions = {}): AsyncIterable<string> {
+    yield* followLines(this.#transport, logRequest(await this.#locate(pod), options));
+  }
+
+  /** Any other request. Resolves to the reply's JSON, or else its text. */
   request<Reply = unknown>(request: ApiRequest): Promise<Reply> {
     const send = (): Promise<Reply> => this.#transport.request(request);
     return this.#around && request.method !== "GET" ? this.#around(request, send) : send();

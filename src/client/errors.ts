@@ -76,6 +76,11 @@ export class InvalidError extends ApiError {
   override readonly name: string = "InvalidError";
 }
 
+/** 429: a PodDisruptionBudget does not allow the eviction now. `causes` names the budget. */
+export class DisruptionBudgetError extends ApiError {
+  override readonly name: string = "DisruptionBudgetError";
+}
+
 /** No whole reply came. If the request was a write, the server may have applied it. */
 export class ConnectionError extends Error {
   override readonly name: string = "ConnectionError";
@@ -94,6 +99,8 @@ export function apiError(request: string, code: number, body: unknown): ApiError
     isRecord(body) && typeof body.message === "string"
       ? { ...body, code }
       : { code, message: typeof body === "string" ? body.trim() : "" };
+  if (code === 429 && causesOf(status).some(({ reason }) => reason === "DisruptionBudget"))
+    return new DisruptionBudgetError(request, status);
   return new (classByCode[code] ?? ApiError)(request, status);
 }
 

@@ -51,6 +51,33 @@ export interface DeleteOptions extends WriteOptions {
   readonly gracePeriodSeconds?: number | undefined;
 }
 
+export interface EvictOptions extends WriteOptions {
+  /** Default: the Pod's own. */
+  readonly gracePeriodSeconds?: number | undefined;
+}
+
+export interface LogOptions extends CallOptions {
+  /** Needed if the Pod has more than one. */
+  readonly container?: string | undefined;
+  /** Read the log of the container's run before its last restart. Default: false. */
+  readonly previous?: boolean | undefined;
+  /** Begin this many lines before the end. Default: all lines. */
+  readonly tailLines?: number | undefined;
+  /** Begin this many seconds ago. Not together with `sinceTime`. */
+  readonly sinceSeconds?: number | undefined;
+  /** Begin at this time, which the server rounds down to a second. */
+  readonly sinceTime?: Date | undefined;
+  /** Put each line's time, in RFC 3339, and a space before it. Default: false. */
+  readonly timestamps?: boolean | undefined;
+  /** End after about this many bytes, even within a line. Default: no limit. */
+  readonly limitBytes?: number | undefined;
+}
+
+export interface FollowLogOptions extends LogOptions {
+  /** Aborting ends the loop, without an error. */
+  readonly signal?: AbortSignal | undefined;
+}
+
 /** Names one object. An object's `metadata` is one. */
 export interface ObjectRef {
   readonly name: string;

@@ -7,6 +7,8 @@ export interface Location {
   readonly subresource?: string | undefined;
 }
 
+export const pods = { apiVersion: "v1", plural: "pods", namespaced: true };
+
 export function groupVersionPath(apiVersion: string): string {
   return apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
 }

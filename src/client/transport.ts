@@ -5,7 +5,7 @@ import type { KubeConfigSource } from "./config/access.js";
 import { Credentials, type Credential } from "./config/credentials.js";
 import { loadAccess } from "./config/kubeconfig.js";
 import { Discovery } from "./discovery.js";
-import { apiError, ConnectionError } from "./errors.js";
+import { apiError, ConnectionError, DisruptionBudgetError } from "./errors.js";
 import { parseExact } from "./large-integers.js";
 import { dial } from "./net/dial.js";
 import { exchange, type BodySink, type NoReply, type Reply } from "./net/exchange.js";
@@ -133,14 +133,16 @@ export class Transport {
       for (const text of warningsOf(headers)) this.#options.observer?.warning?.(withoutValues(text));
       if (code < 300) return outcome;
 
-      const delay = retryAfter(code, headers);
+      const refusal = apiError(describe(request), code, parseJson(outcome.body) ?? outcome.body);
+      // How long to wait for a budget is the caller's to decide.
+      const delay = refusal instanceof DisruptionBudgetError ? undefined : retryAfter(code, headers);
       if (delay !== undefined && delay <= longestRetryAfter && attempt < mostAttempts) {
         await pause(delay * (1 + Math.random() / 10), signal, this.#closing.signal);
         continue;
       }
       const renewable = code === 401 && attempt <= 2;
       if (renewable && (await unlessAborted(link.credentials.replace(credential), signal))) continue;
-      throw apiError(describe(request), code, parseJson(outcome.body) ?? outcome.body);
+      throw refusal;
     }
   }
 
@@ -166,9 +168,9 @@ export class Transport {
 
   #observed(sink: BodySink, request: ApiRequest, startedAt: number): BodySink {
     return {
-      opened: () => {
+      opened: (flow) => {
         this.#observe(request, 200, startedAt);
-        sink.opened();
+        sink.opened(flow);
       },
       data: (chunk) => sink.data(chunk),
     };

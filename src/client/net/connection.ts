@@ -8,9 +8,15 @@ export interface Outgoing {
   readonly body: string | Buffer | undefined;
 }
 
+/** Holds a reply's body back, and lets it go on. */
+export interface Flow {
+  pause(): void;
+  resume(): void;
+}
+
 /** Gets `head`, then any `data`, then `end`; `fail` may take over at any point. */
 export interface Receiver {
-  head(code: number, headers: IncomingHttpHeaders): void;
+  head(code: number, headers: IncomingHttpHeaders, flow: Flow): void;
   data(chunk: Buffer): void;
   end(): void;
   fail(error: Error): void;

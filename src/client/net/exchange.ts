@@ -1,11 +1,11 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { onAbort } from "../abort.js";
-import { UnsentError, type Connection, type Outgoing, type Receiver } from "./connection.js";
+import { UnsentError, type Connection, type Flow, type Outgoing, type Receiver } from "./connection.js";
 import type { ConnectionPool, Waiter } from "./pool.js";
 
 /** Takes the body of a successful reply as it arrives. If either method throws, the request ends with that error. */
 export interface BodySink {
-  opened(): void;
+  opened(flow?: Flow): void;
   data(chunk: Buffer): void;
 }
 
@@ -91,7 +91,7 @@ class Exchange implements Waiter, Receiver {
     }
   }
 
-  head(code: number, headers: IncomingHttpHeaders): void {
+  head(code: number, headers: IncomingHttpHeaders, flow: Flow): void {
     this.#code = code;
     this.#headers = headers;
     const { sink, timeout } = this.#options;
@@ -100,7 +100,7 @@ class Exchange implements Waiter, Receiver {
     clearTimeout(this.#timer);
     this.#timer = this.#deadline(timeout);
     try {
-      sink.opened();
+      sink.opened(flow);
     } catch (error) {
       this.#abandon(error);
     }

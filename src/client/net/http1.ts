@@ -42,7 +42,7 @@ export class Http1Connection implements Connection {
     let complete = false;
     let failure: Error | undefined;
     request.on("response", (response) => {
-      receiver.head(response.statusCode!, response.headers);
+      receiver.head(response.statusCode!, response.headers, response);
       response.on("data", (chunk: Buffer) => receiver.data(chunk));
       response.on("end", () => (complete = true));
       response.on("error", (error) => (failure ??= error));

@@ -73,7 +73,7 @@ export class Http2Connection implements Connection {
     stream.on("response", (replyHeaders) => {
       answered = true;
       this.#silentTicks = 0;
-      receiver?.head(replyHeaders[":status"]!, replyHeaders);
+      receiver?.head(replyHeaders[":status"]!, replyHeaders, stream);
     });
     stream.on("data", (chunk: Buffer) => {
       this.#silentTicks = 0;
