@@ -77,6 +77,7 @@ export class Servers {
       "service-cluster-ip-range": "10.96.0.0/16",
       // This plugin would demand of Pods a default ServiceAccount, which comes late or, without workloads, never.
       "disable-admission-plugins": "ServiceAccount",
+      "enable-admission-plugins": "OwnerReferencesPermissionEnforcement",
       "allow-privileged": true,
       // These versions turn on streaming lists, which fail on conda-forge's etcd 3.4.
       ...(minor >= 32 && minor <= 35 && { "feature-gates": "WatchList=false" }),
