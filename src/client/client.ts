@@ -2,6 +2,7 @@ import { isRecord, type JsonObject } from "../base/json.js";
 import { checkOptions } from "../base/options.js";
 import type { Kind, KindTypes } from "../schema/kind.js";
 import type { KubernetesObject, Ref, Stored } from "../schema/object.js";
+import { withSecretData } from "../schema/secret-data.js";
 import type { MergePatch, NoExtra, StatusResult } from "../schema/status/result.js";
 import { toWire } from "../schema/wire.js";
 import { ConflictError, ignoreNotFound } from "./errors.js";
@@ -130,7 +131,13 @@ export class Client {
       name: object.metadata.name ?? "",
     });
     const contentType = "application/apply-patch+yaml";
-    const request = { method: "PATCH", path, body: object, contentType, ...this.#writing(options) } as const;
+    const request = {
+      method: "PATCH",
+      path,
+      body: withSecretData(object),
+      contentType,
+      ...this.#writing(options),
+    } as const;
     return this.request(request);
   }
 

@@ -116,6 +116,11 @@ export function isNamespaceTerminating(error: unknown): boolean {
   );
 }
 
+/** The OwnerReferencesPermissionEnforcement plugin lets only those who may delete an object change its owners. */
+export function isOwnerChangeForbidden(error: unknown): error is ForbiddenError {
+  return error instanceof ForbiddenError && error.message.includes("ownerRef on a resource you can't delete");
+}
+
 /** For `.catch`: turns a 404 into undefined. */
 export function ignoreNotFound(error: unknown): undefined {
   if (!(error instanceof NotFoundError)) throw error;

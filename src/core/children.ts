@@ -33,6 +33,8 @@ export interface Wish extends Family {
   readonly descriptor: Descriptor;
   readonly child: Child;
   readonly options: ChildOptions;
+  /** The API version in which to name the parent, if not its own. */
+  readonly ownerVersion?: string | undefined;
 }
 
 /**
@@ -97,12 +99,20 @@ export function nextStep(
   live: Stored | undefined,
   isRewrite: (desired: Child, live: Stored) => boolean,
 ): ChildStep | undefined {
-  const { operator, parent, descriptor, child, options } = wish;
+  const { operator, parent, descriptor, child, options, ownerVersion } = wish;
   const managers = managersOf(wish);
   const present = live ? managers.filter((name) => appliers(live).has(name)) : [];
   const [manager = managers[0]!, former] = present;
   const { bond, rebinds } = bondFor(wish, live);
-  const desired = { ...child, metadata: withBond(operator, parent, child.metadata, bond) };
+  const desired = {
+    ...child,
+    metadata: withBond(
+      operator,
+      ownerVersion ? { ...parent, apiVersion: ownerVersion } : parent,
+      child.metadata,
+      bond,
+    ),
+  };
   // No object is at version 1, so that can only create.
   if (!live)
     return { action: "apply", manager, rebinds, desired, body: guarded(desired, { resourceVersion: "1" }) };

@@ -1,4 +1,5 @@
 import type { Store } from "../cache/store.js";
+import { earliestRerun } from "../core/failures.js";
 import type { ObjectState } from "../core/state.js";
 import type { Engine } from "../engine/engine.js";
 
@@ -24,13 +25,18 @@ export function activityOf({ cache, controllers, queue, isSynced }: Engine): str
 
 function isAboutToRetry({ handlers }: ObjectState): boolean {
   const now = Date.now();
-  return handlers.some(({ last }) => {
-    const { outcome, dueAt } = last ?? {};
+  return handlers.some(({ last, cause, fieldChanged }) => {
+    if (!last || last.outcome === "succeeded") return false;
+    // A change brings a failing handler's next run forward, though after several failures not to now.
+    const isWoken = last.outcome !== "waiting" && (fieldChanged || cause !== undefined);
     // One that is long overdue is blocked by another handler.
-    return outcome !== "succeeded" && dueAt !== undefined && Math.abs(dueAt - now) < retryHorizon;
+    if (isWoken) return earliestRerun(last, fieldChanged) > now - retryHorizon;
+    return last.dueAt !== undefined && Math.abs(last.dueAt - now) < retryHorizon;
   });
 }
 
 export function storesOf({ controllers }: Engine): Store[] {
-  return [...new Set([...controllers.values()].flatMap(({ stores }) => [...stores]))];
+  return [...new Set([...controllers.values()].flatMap(({ stores }) => [...stores]))].filter((store) =>
+    store.isInstalled(),
+  );
 }

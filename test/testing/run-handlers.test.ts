@@ -115,3 +115,12 @@ test("an object that the server would refuse is refused", async () => {
   const run = runHandlers([Widget.onCreate({ id: "x" }, () => {})], new Widget({ spec: { size: "large" } }));
   await expect(run).rejects.toThrow("spec.size");
 });
+
+test("null is stored in a required, nullable field", async () => {
+  const leader = { type: "string", nullable: true };
+  const status = { type: "object", properties: { leader }, required: ["leader"] };
+  const Election = testKind("null.example.com", { status });
+  const handler = Election.reconcile({ id: "elect" }, () => ({ leader: null }));
+  const result = await runHandlers([handler], new Election({ spec: {} }));
+  expect(result).toMatchObject({ status: { leader: null }, failures: [] });
+});

@@ -1,7 +1,7 @@
 import { jsonEqual } from "../../base/json.js";
 import { checkOptions } from "../../base/options.js";
 import type { Store } from "../../cache/store.js";
-import { InvalidError, isNamespaceTerminating } from "../../client/errors.js";
+import { InvalidError, isNamespaceTerminating, isOwnerChangeForbidden } from "../../client/errors.js";
 import {
   asChild,
   isRunningJob,
@@ -16,7 +16,7 @@ import {
 import { digest } from "../../core/digest.js";
 import { hasFinalizer } from "../../core/metadata.js";
 import { clearingPatch } from "../../core/obstacles.js";
-import { isElsewhere } from "../../core/ownership.js";
+import { controllerOf, isElsewhere } from "../../core/ownership.js";
 import { traitsOf } from "../../core/traits.js";
 import { PermanentError, Waiting } from "../../handlers/errors.js";
 import type { ChildOptions } from "../../handlers/run-context.js";
@@ -53,8 +53,9 @@ export async function applyChild(
   const isRewrite = (desired: Child, live: Stored): boolean =>
     worker.rewrites?.get(memory) === pairDigest(desired, live);
   let live = stores.map((one) => one.read(child.metadata)).find((object) => object);
+  let ownerVersion: string | undefined;
   for (let attempt = 1; attempt <= mostAttempts; attempt++) {
-    const wish = { ...run.family, descriptor, child, options };
+    const wish = { ...run.family, descriptor, child, options, ownerVersion };
     if (live && isTerminating(live) && recreates(handler, descriptor)) waitForChild(run, live, "to go");
     const step = nextStep(wish, live, isRewrite);
     if (!step) return live!;
@@ -71,8 +72,9 @@ export async function applyChild(
         (worker.rewrites ??= new Map()).set(memory, pairDigest(desired, written));
       live = written ?? (await cache.refresh(descriptor, child.metadata));
     } catch (error) {
-      if (!(error instanceof InvalidError && live && desired)) throw error;
-      live = await overcome(run, store, wish, { live, desired, manager: step.manager, error });
+      if (live && isOwnerChangeForbidden(error)) ownerVersion = formerOwnerVersion(wish, live, run, error);
+      else if (!(error instanceof InvalidError && live && desired)) throw error;
+      else live = await overcome(run, store, wish, { live, desired, manager: step.manager, error });
     }
   }
   throw new Error(`cannot apply ${key}: someone else keeps changing it`);
@@ -135,6 +137,26 @@ async function send(
     terminatingNamespaces.set(namespace, Date.now() + terminatingFor);
     throw error;
   }
+}
+
+/** The new version is tried first, since the garbage collector cannot follow one that is no longer served. */
+function formerOwnerVersion(
+  { parent, descriptor, ownerVersion }: Wish,
+  live: Stored,
+  { worker }: Run,
+  error: Error,
+): string {
+  const owner = controllerOf(live);
+  const right = `the operator needs the right to delete ${descriptor.plural}`;
+  if (owner?.uid !== parent.metadata.uid || owner.apiVersion === (ownerVersion ?? parent.apiVersion))
+    throw Object.assign(error, {
+      message: `${error.message}. To change whose child it is, ${right}: add that to \`permissions\``,
+    });
+  worker.warnOnce(
+    "its children still name it in an older API version, and will not be collected once that is no longer served. " +
+      `To update them, ${right}.`,
+  );
+  return owner.apiVersion;
 }
 
 interface Refusal {

@@ -9,7 +9,6 @@ import type { Fate } from "./mortal-transport.js";
 import type { CrashTestOptions, CrashTestRun } from "./options.js";
 import { recreatedSince, snapshotOf, type Snapshot } from "./snapshot.js";
 import { Survey } from "./survey.js";
-import { wokenHandler } from "./woken.js";
 import type { Workloads } from "./workloads.js";
 
 export interface CrashPoint {
@@ -204,6 +203,6 @@ export class Trial {
     const stores = storesOf(engine).filter(({ descriptor }) => descriptor.plural !== lagging);
     const current = await Promise.all(stores.map((store) => this.#survey.isCurrent(store)));
     const moved = current.includes(false) || writes !== this.#writes.length;
-    return moved ? "its objects keep changing" : (activityOf(engine) ?? wokenHandler(engine));
+    return moved ? "its objects keep changing" : activityOf(engine);
   }
 }

@@ -77,7 +77,8 @@ export class MemoryCluster implements Cluster {
 
   update(kind: Descriptor, latest: Stored, change: Change): Promise<Stored> {
     const patch = change(latest);
-    const patched = patch && (withDefaults(kind.schema, applyMergePatch(latest, patch)) as Stored);
+    const patched =
+      patch && (withDefaults(kind.schema, applyMergePatch(latest, patch, kind.schema)) as Stored);
     return Promise.resolve(patched ? this.put(patched) : latest);
   }
 
