@@ -14,3 +14,18 @@ export async function settlesWithin(limit: number, work: Promise<unknown>): Prom
   clearTimeout(timer);
   return inTime;
 }
+
+/** The time by which an engine schedules its work. Tests of handlers bring one that they can move. */
+export interface Clock {
+  now(): number;
+  /** Returns the function that cancels the call. */
+  at(time: number, callback: () => void): () => void;
+}
+
+export const realClock: Clock = {
+  now: () => Date.now(),
+  at(time, callback) {
+    const timer = later(time - Date.now(), callback);
+    return () => clearTimeout(timer);
+  },
+};

@@ -167,7 +167,7 @@ export interface Turn {
   readonly end: "stored" | "failed" | undefined;
 }
 
-/** What `plan` may ask of the world beyond the object. The answers do not change during one call. */
+/** What `plan` may ask of the world beyond the object. */
 export interface View {
   readonly now: number;
   /** Whether this process may start anything at all. */

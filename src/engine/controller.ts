@@ -73,7 +73,7 @@ export class Controller implements WorkerHost {
         writer !== worker &&
         !(compareVersions(after.metadata.resourceVersion, resourceVersion) <= 0)
       ) {
-        worker.dispatch({ type: "observed", object: after, now: Date.now() });
+        worker.dispatch({ type: "observed", object: after, now: worker.now });
         if (writer === "client") worker.dispatch({ type: "wroteThroughClient" });
         worker.wake();
       }
@@ -180,7 +180,7 @@ export class Controller implements WorkerHost {
 
   private markGone(worker: Worker): void {
     if (worker.state.phase !== "gone") {
-      worker.dispatch({ type: "gone", now: Date.now() });
+      worker.dispatch({ type: "gone", now: worker.now });
       worker.interrupt("the object was deleted");
     }
     worker.wake();

@@ -1,4 +1,5 @@
 import type { Logger } from "../base/logger.js";
+import { realClock, type Clock } from "../base/timers.js";
 import { Cache, type Positions } from "../cache/cache.js";
 import type { Feed, FeedListener } from "../cache/feed.js";
 import { traitsOf } from "../core/traits.js";
@@ -24,6 +25,7 @@ export interface EngineOptions {
   readonly cluster: Cluster;
   readonly log: Logger;
   readonly observer?: Observer;
+  readonly clock?: Clock;
   /** Whether this process may start anything. Default: always. */
   readonly holdsLease?: () => boolean;
 }
@@ -46,6 +48,7 @@ export class Engine {
     const services: Services = {
       name,
       log,
+      clock: options.clock ?? realClock,
       cluster,
       observer: options.observer ?? {},
       cache: this.cache,

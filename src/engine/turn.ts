@@ -11,7 +11,6 @@ export async function takeTurn(worker: Worker): Promise<void> {
   worker.turnLane = "backlog";
   try {
     for (;;) {
-      worker.now = Date.now();
       for (const effect of plan(worker.state, worker).effects) {
         if (effect.type === "sleep" || effect.type === "requeue" || effect.type === "retire")
           return endTurn(worker, effect);
@@ -63,7 +62,7 @@ function carryOut(worker: Worker, effect: Exclude<Effect, TurnEnd>): Promise<voi
 
 function requestFailed(worker: Worker, thrown: unknown): void {
   const error = toError(thrown);
-  worker.dispatch({ type: "requestFailed", error, now: Date.now() });
+  worker.dispatch({ type: "requestFailed", error, now: worker.now });
   reportRequestFailure(worker, error);
 }
 
@@ -71,7 +70,7 @@ function endTurn(worker: Worker, end: TurnEnd): void {
   const { host, turnLane, state } = worker;
   cancelWriteSoon(worker);
   if (state.retry && state.turn.end !== "failed") host.retries.succeeded();
-  worker.dispatch({ type: "turnEnded", now: Date.now() });
+  worker.dispatch({ type: "turnEnded", now: worker.now });
   for (const slots of host.slots.values()) slots.passOn();
   // A retired worker keeps its turn for good, so that nothing wakes it.
   if (end.type === "retire") return host.retire(worker);

@@ -1,5 +1,5 @@
 import type { Logger } from "../base/logger.js";
-import { later } from "../base/timers.js";
+import type { Clock } from "../base/timers.js";
 import type { Cache } from "../cache/cache.js";
 import type { Feed } from "../cache/feed.js";
 import type { Store, StoreChange } from "../cache/store.js";
@@ -21,6 +21,7 @@ import type { Sources } from "./sources.js";
 export interface Services {
   readonly name: string;
   readonly log: Logger;
+  readonly clock: Clock;
   readonly cluster: Cluster;
   readonly cache: Cache;
   readonly sources: Sources;
@@ -52,8 +53,6 @@ export interface WorkerHost {
 /** One object, by uid: the core's state for it, the core's view of the world, and what cannot be plain data. */
 export class Worker implements View, ReadOwner {
   state: ObjectState;
-  /** Set for each call of `plan`. */
-  now = Date.now();
   isWatched = true;
   /** While it has its turn: the lane that it would rejoin. */
   turnLane: Lane | undefined;
@@ -68,7 +67,7 @@ export class Worker implements View, ReadOwner {
   memo: Map<unknown, unknown> | undefined;
 
   private handlerReads: Map<Definition, Reads> | undefined;
-  private timer: NodeJS.Timeout | undefined;
+  private cancelWakeUp: (() => void) | undefined;
   private warnings: Set<string> | undefined;
 
   constructor(
@@ -84,6 +83,10 @@ export class Worker implements View, ReadOwner {
     return this.host.services;
   }
 
+  get now(): number {
+    return this.services.clock.now();
+  }
+
   get object(): Stored {
     return this.state.object;
   }
@@ -95,15 +98,15 @@ export class Worker implements View, ReadOwner {
 
   wake(lane: Lane = "fresh"): void {
     // A turn plans again after each thing that it waits for, and so misses nothing.
-    if (!this.turnLane) this.host.enqueue(this, isRetrying(this.state, Date.now()) ? "retry" : lane);
+    if (!this.turnLane) this.host.enqueue(this, isRetrying(this.state, this.now) ? "retry" : lane);
     else if (lane === "fresh") this.turnLane = lane;
   }
 
   /** Replaces the time of the next wake-up. */
   wakeAt(time: number | undefined, wake?: () => void): void {
-    clearTimeout(this.timer);
-    this.timer =
-      time === undefined ? undefined : later(time - Date.now(), wake ?? (() => this.wake("backlog")));
+    this.cancelWakeUp?.();
+    this.cancelWakeUp =
+      time === undefined ? undefined : this.services.clock.at(time, wake ?? (() => this.wake("backlog")));
   }
 
   interrupt(reason: string, which: (handler: Definition) => boolean = () => true): void {

@@ -15,6 +15,7 @@ export type AnyReads = RunReads<KubernetesObject, KubernetesObject>;
 
 /** What crdkit's own composite handlers may ask of the engine, beyond what the context offers. */
 export interface RunControl {
+  now(): number;
   /** When `create` was last called for this object, if its outcome has not been observed yet. */
   createdAt(): number | undefined;
   /** Stores `createdAt` on the object, so that it outlives the process. */

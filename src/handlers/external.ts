@@ -82,14 +82,14 @@ async function converge(external: External, context: AnyContext, control: RunCon
 /** Resolves to the new thing, as observed. */
 async function create(external: External, context: AnyContext, control: RunControl): Promise<unknown> {
   const beginGrace = async (): Promise<void> => {
-    if (external.grace > 0) await control.saveCreatedAt(Date.now());
+    if (external.grace > 0) await control.saveCreatedAt(control.now());
   };
   await control.saveInputs(false);
   try {
     await beginGrace();
     await control.confirm("create");
     // Should the process die in `create`, the stored time must still cover it.
-    if (external.grace > 0 && Date.now() - control.createdAt()! > Math.max(external.grace / 2, 1_000))
+    if (external.grace > 0 && control.now() - control.createdAt()! > Math.max(external.grace / 2, 1_000))
       throw new Waiting("the API server was so slow that too little of `creationGrace` was left");
   } catch (error) {
     // Only here is it certain that nothing was made: a `create` that throws may have made the thing first.
@@ -136,7 +136,7 @@ async function observeSettled(
   control: RunControl,
 ): Promise<unknown> {
   // Judged first, since a slow answer may tell of the moment at which it was asked for.
-  const inGrace = Date.now() < (control.createdAt() ?? -Infinity) + external.grace;
+  const inGrace = control.now() < (control.createdAt() ?? -Infinity) + external.grace;
   const observed = await observe(external, context);
   if (observed === undefined && inGrace) throw awaitingCreation(external);
   return observed;

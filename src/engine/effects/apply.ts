@@ -122,7 +122,7 @@ async function send(
   const { cluster, terminatingNamespaces } = run.worker.services;
   const { namespace = "" } = child.metadata;
   const futile =
-    !live && (terminatingNamespaces.get(namespace) ?? 0) > Date.now() && inTerminatingNamespace(run);
+    !live && (terminatingNamespaces.get(namespace) ?? 0) > run.worker.now && inTerminatingNamespace(run);
   if (futile) run.wait(futile.message, futile.delay);
   try {
     return await writeChild(run, store, child.metadata, () =>
@@ -133,8 +133,8 @@ async function send(
   } catch (error) {
     if (!isNamespaceTerminating(error)) throw error;
     for (const [other, until] of terminatingNamespaces)
-      if (until < Date.now()) terminatingNamespaces.delete(other);
-    terminatingNamespaces.set(namespace, Date.now() + terminatingFor);
+      if (until < run.worker.now) terminatingNamespaces.delete(other);
+    terminatingNamespaces.set(namespace, run.worker.now + terminatingFor);
     throw error;
   }
 }

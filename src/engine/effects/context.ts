@@ -80,6 +80,7 @@ export function contextOf<Details extends object | undefined>(
 export function controlOf(run: Run): RunControl {
   const { worker, handler } = run;
   return {
+    now: () => worker.now,
     createdAt: () => recordOf(worker.state, handler).createdAt,
     saveCreatedAt: (createdAt) => saveRecord(worker, handler, { createdAt }),
     confirm: (action, options) => run.confirm(action, options),

@@ -59,7 +59,7 @@ async function callHandler(run: Run, details: object | undefined): Promise<void>
     run.log.debug({ error: ending.error.message }, "interrupted");
 
   while (worker.writing) await worker.writing;
-  worker.dispatch({ type: "runEnded", run, ending, now: Date.now() });
+  worker.dispatch({ type: "runEnded", run, ending, now: worker.now });
   if (reruns !== "any input" && handlerState(worker.state, handler).last?.outcome === "succeeded")
     worker.readsSoFar(handler)?.clear("run", "filter");
 }

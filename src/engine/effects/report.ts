@@ -43,7 +43,7 @@ export async function reportFailure(worker: Worker, failure: Failure, callsOnErr
   }
   while (worker.writing) await worker.writing;
   const hasReads = Boolean(worker.readsSoFar(handler)?.of("run").length);
-  worker.dispatch({ type: "failureHandled", value, hasReads, now: Date.now() });
+  worker.dispatch({ type: "failureHandled", value, hasReads, now: worker.now });
 }
 
 export function reportRequestFailure(worker: Worker, error: Error): void {
@@ -57,7 +57,7 @@ export function reportRequestFailure(worker: Worker, error: Error): void {
     );
   // The 1st, 2nd, 4th, 8th and so on, so that a long outage does not flood the log.
   const level = !outage || Number.isInteger(Math.log2(failures)) ? "error" : "debug";
-  const fields = worker.logFields({ error: error.message, failures, retryInMs: Math.round(at - Date.now()) });
+  const fields = worker.logFields({ error: error.message, failures, retryInMs: Math.round(at - worker.now) });
   log[level](fields, "a write failed, and will be retried without running handlers again");
 }
 
@@ -66,7 +66,7 @@ function announce({ worker, handler, object, attempt, log }: Run, { error, dueAt
   const fields = {
     attempt,
     error: error.message,
-    ...(dueAt !== undefined && { retryInMs: Math.max(0, Math.round(dueAt - Date.now())) }),
+    ...(dueAt !== undefined && { retryInMs: Math.max(0, Math.round(dueAt - worker.now)) }),
     ...(!expectedErrors.some((type) => error instanceof type) && { stack: error.stack }),
   };
   const what = error instanceof InvalidResultError ? "returned an invalid result" : "failed";

@@ -69,7 +69,7 @@ export async function saveRecord(worker: Worker, handler: Definition, changes: R
 
 async function writeAll(worker: Worker): Promise<void> {
   cancelWriteSoon(worker);
-  const now = (worker.now = Date.now());
+  const now = worker.now;
   if (worker.state.phase === "active")
     for (const report of owedReports(worker.state, new Verdicts(worker.state, worker), now))
       worker.dispatch({ type: "reported", report, now });
@@ -93,7 +93,7 @@ async function writeMetadata(worker: Worker): Promise<void> {
       }),
     (object) => {
       if (!change) return;
-      worker.dispatch({ type: "metadataStored", object, now: Date.now() });
+      worker.dispatch({ type: "metadataStored", object, now: worker.now });
       if (!hasKept(worker.state, change))
         throw new Error("the finalizer or the state annotation does not stay; is a webhook removing it?");
     },
@@ -109,7 +109,7 @@ async function writeResults(worker: Worker): Promise<void> {
   }
   if (isTerminating(worker.object) && worker.state.results.length > 0) {
     worker.warnOnce("a result cannot be stored, and is dropped so that the deletion can go on");
-    worker.dispatch({ type: "resultsDropped", now: Date.now() });
+    worker.dispatch({ type: "resultsDropped", now: worker.now });
   }
 }
 
@@ -126,7 +126,7 @@ async function writeEachResult(worker: Worker, refusal: ApiError | InvalidResult
     } catch (thrown) {
       if (!isRefusal(thrown)) throw thrown;
       const error = blame(thrown, result);
-      if (error) worker.dispatch({ type: "resultRefused", result, error, now: Date.now() });
+      if (error) worker.dispatch({ type: "resultRefused", result, error, now: worker.now });
     }
     if (worker.state.results.includes(result)) kept.push(result);
   }
@@ -138,7 +138,7 @@ async function writeStatus(worker: Worker, only?: Result): Promise<void> {
   let sent: { write: StatusWrite; hasSubresource: boolean } | undefined;
   const patchFor = (hasSubresource: boolean): JsonObject | undefined => {
     const { state } = worker;
-    const write = statusWrite(state, Date.now(), only);
+    const write = statusWrite(state, worker.now, only);
     sent = { write, hasSubresource };
     // Without a subresource, one request holds it all.
     const metadata = write.patch && !hasSubresource && owedMetadata(markStored(state, write.results), worker);
@@ -151,7 +151,7 @@ async function writeStatus(worker: Worker, only?: Result): Promise<void> {
         cluster.updateStatus(worker.host.kind.descriptor, latest, (current, hasSubresource) =>
           observe(current) ? patchFor(hasSubresource) : undefined,
         ),
-      (object) => sent && worker.dispatch({ type: "statusStored", object, ...sent, now: Date.now() }),
+      (object) => sent && worker.dispatch({ type: "statusStored", object, ...sent, now: worker.now }),
     );
   } catch (error) {
     if (sent?.write.patch && isOutage(error))
