@@ -113,7 +113,7 @@ export class Children implements Subject {
 
   #rename(kind: string, choices: string[][]) {
     const { server, pick } = this.stage;
-    const object = pick(server.list(kind));
+    const object = pick(server.list(kind).filter(({ spec }) => spec.names));
     if (object) server.edit(object, { spec: { names: pick(choices) } });
   }
 

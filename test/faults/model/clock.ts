@@ -33,7 +33,7 @@ export class Clock {
       [
         globalThis,
         "setTimeout",
-        (callback, delay) => this.#add({ at: this.now + Math.max(1, delay), callback }),
+        (callback, delay) => this.#add({ at: this.now + Math.max(1, Math.ceil(delay)), callback }),
       ],
     ];
     const originals = fakes.map(([holder, name]) => holder[name]);

@@ -2,6 +2,7 @@ import { Children, Passwords } from "./children.js";
 import { Clock } from "./clock.js";
 import { External } from "./external.js";
 import { Results } from "./results.js";
+import { Cron, Stateful } from "./stateful.js";
 import { World } from "./world.js";
 
 const treatments = ["answered", "late", "lost", "unavailable", "forbidden"] as const;
@@ -11,7 +12,9 @@ const subjects = [
   [Children],
   [External],
   [External],
-  [Passwords],
+  [Passwords, Cron],
+  [Stateful],
+  [Stateful],
   [Children, Passwords],
   [Results, Children, External],
 ];

@@ -109,6 +109,7 @@ export class Replica {
 
   #serve(verb: string, kind: string, live: any, { path, query, body, contentType }: any) {
     const { server } = this.world;
+    if (verb === "create") throw apiError("dry run", 409, { message: "exists", reason: "AlreadyExists" });
     if (verb === "delete") return server.delete(live, body.propagationPolicy, body.preconditions);
     if (verb === "patch")
       return contentType

@@ -69,7 +69,7 @@ export class ModelServer {
     return this.edit(object, effective);
   }
 
-  /** One manager's apply, which here replaces all but the status and the finalizers. */
+  /** One manager's apply, which here replaces all but the status and the finalizers. Some names have a fixed spec. */
   apply(live: any, body: any, manager: string) {
     const { apiVersion, kind, metadata, ...content } = body;
     const { name, namespace, uid, resourceVersion, ...applied } = metadata;
@@ -79,6 +79,8 @@ export class ModelServer {
     if (!live && uid) throw apiError("apply", 409, {});
     if (!live) return this.create({ ...body, metadata: { ...metadata, managedFields } });
     this.#check(live, metadata);
+    if (name.startsWith("immutable.") && !jsonEqual(live.spec, body.spec))
+      throw apiError("apply", 422, { message: "immutable", details: { causes: [{ field: "spec.size" }] } });
     const { ownerReferences, labels, annotations, ...kept } = live.metadata;
     return this.#store(live, { ...live, ...content, metadata: { ...kept, ...applied, managedFields } });
   }

@@ -35,6 +35,8 @@ export interface Subject {
   handlers(replica: Replica): any[];
   /** What others may do to its objects, beyond what they do to any parent. */
   moves?: (() => void)[];
+  /** One step of some controller of its objects. Says whether it had one to take. */
+  step?(): boolean;
   /** A replica is about to handle the parent of this name. */
   takenOver?(name: string): void;
   /** Someone is about to drop the parent's annotation, or roll it back. */

@@ -132,7 +132,7 @@ export class World implements Stage, Surroundings {
 
   /** A kind is no longer served, or no longer allowed; or it is again. */
   refuseKind() {
-    const kind = this.pick(["Widget", "Part", "Plan"]);
+    const kind = this.pick(["Widget", "Part", "Plan", "Export"]);
     if (this.refusals.delete(kind)) return;
     this.refusals.set(kind, this.pick([403, 404, 405]));
     for (const { watches } of this.replicas)
@@ -201,7 +201,11 @@ export class World implements Stage, Surroundings {
     const rest = async () => {
       for (let rounds = 0; rounds < 200; rounds++) {
         await this.proceed(this.replicas);
-        if (!this.replicas.map((replica) => this.catchUp(replica)).includes(true) && !this.server.collect())
+        if (
+          !this.replicas.map((replica) => this.catchUp(replica)).includes(true) &&
+          !this.server.collect() &&
+          !this.subjects.some((subject) => subject.step?.())
+        )
           return;
       }
       throw new Error("it does not come to rest");
