@@ -20,14 +20,14 @@ export interface Mark {
 }
 
 /** How a child belongs to its parent. */
-export interface Bond {
+export interface Ownership {
   readonly keep: boolean;
   readonly adopted: boolean;
 }
 
 /** Whose a live object is, as one parent sees it. */
 export type Claim =
-  | ({ readonly by: "this parent" | "a namesake" } & Bond)
+  | ({ readonly by: "this parent" | "a namesake" } & Ownership)
   | { readonly by: "another"; readonly who: string }
   | { readonly by: "nobody" };
 
@@ -105,12 +105,12 @@ export function claimOn(operator: string, parent: Stored, live: Stored): Claim {
   return { by: "nobody" };
 }
 
-/** The metadata with the bond to this parent in place of any earlier one. Without a bond the child is let go. */
-export function withBond<Metadata extends ObjectMeta>(
+/** The metadata with this ownership in place of any earlier one. Without any, the child is let go. */
+export function withOwnership<Metadata extends ObjectMeta>(
   operator: string,
   parent: Stored,
   metadata: Metadata,
-  bond: Bond | undefined,
+  ownership: Ownership | undefined,
 ): Metadata {
   const { apiVersion, kind } = parent;
   const { name, namespace, uid } = parent.metadata;
@@ -121,11 +121,11 @@ export function withBond<Metadata extends ObjectMeta>(
   delete annotations[key];
   delete labels[key];
 
-  if (bond && !bond.keep && !elsewhere)
+  if (ownership && !ownership.keep && !elsewhere)
     owners.push({ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true });
-  if (bond && !bond.keep && elsewhere) labels[key] = uid;
-  if (bond && (bond.keep || bond.adopted || elsewhere)) {
-    const life = bond.keep ? { keep: true as const } : { uid };
+  if (ownership && !ownership.keep && elsewhere) labels[key] = uid;
+  if (ownership && (ownership.keep || ownership.adopted || elsewhere)) {
+    const life = ownership.keep ? { keep: true as const } : { uid };
     const mark: Mark = {
       v: 1,
       group: groupOf(apiVersion),
@@ -133,7 +133,7 @@ export function withBond<Metadata extends ObjectMeta>(
       ...(namespace && { namespace }),
       name,
       ...life,
-      ...(bond.adopted && { adopted: true }),
+      ...(ownership.adopted && { adopted: true }),
     };
     annotations[key] = JSON.stringify(mark);
   }

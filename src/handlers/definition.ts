@@ -59,7 +59,7 @@ export interface Definition extends Handler {
   /** The status field whose presence `done` tests, if `done` is the default. */
   readonly doneField: string | undefined;
   readonly after: readonly Definition[];
-  /** With those of `ownsElsewhere`. */
+  /** Those of the option `owns`, and then those of `ownsElsewhere`. */
   readonly owns: readonly Kind[];
   readonly ownsElsewhere: readonly Kind[];
   readonly recreate: readonly Kind[];

@@ -46,7 +46,6 @@ export function defineExternal(kind: Kind, options: AnyExternalOptions, actions:
     after: [],
     every: undefined,
     prune: false,
-    ownsElsewhere: [],
     warnings: [],
     run,
   };

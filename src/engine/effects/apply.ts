@@ -9,10 +9,10 @@ import {
   recreates,
   refuseMalformed,
   whyNotRecreated,
-  type Child,
   type ChildStep,
-  type Wish,
-} from "../../core/children.js";
+  type ApplyCall,
+} from "../../core/apply.js";
+import type { Child } from "../../core/children.js";
 import { digest } from "../../core/digest.js";
 import { hasFinalizer } from "../../core/metadata.js";
 import { clearingPatch } from "../../core/obstacles.js";
@@ -43,7 +43,7 @@ export async function applyChild(
   const stores = sources.ofKind(handler, "owns", kindId(given));
   const store = stores[0]!;
   const { descriptor } = store;
-  const child = asChild(run.family, descriptor, given);
+  const child = asChild(run.applier, descriptor, given);
   const key = childKey(child);
   checkReach(run, stores, child);
   noteApplied(run, key, child, options);
@@ -55,26 +55,26 @@ export async function applyChild(
   let live = stores.map((one) => one.read(child.metadata)).find((object) => object);
   let ownerVersion: string | undefined;
   for (let attempt = 1; attempt <= mostAttempts; attempt++) {
-    const wish = { ...run.family, descriptor, child, options, ownerVersion };
+    const call = { ...run.applier, descriptor, child, options, ownerVersion };
     if (live && isTerminating(live) && recreates(handler, descriptor)) waitForChild(run, live, "to go");
-    const step = nextStep(wish, live, isRewrite);
+    const step = nextStep(call, live, isRewrite);
     if (!step) return live!;
 
     const desired = step.action === "apply" ? step.desired : undefined;
     if (desired) refuseMalformed(descriptor, desired);
-    if (step.rebinds) await run.confirm("apply");
+    if (step.changesOwner) await run.confirm("apply");
     // As in `get(Secret, ref) ?? apply(secretWithRandomPassword)`, the content may rest on that read.
     if (desired && worker.readsOf(handler).wasRewritten(store, child.metadata))
       run.wait(`${key} changed after the handler had read it`);
     try {
       const written = await send(run, store, child, live, step);
-      if (written && desired && nextStep(wish, written, () => false)?.action === "apply")
+      if (written && desired && nextStep(call, written, () => false)?.action === "apply")
         (worker.rewrites ??= new Map()).set(memory, pairDigest(desired, written));
       live = written ?? (await cache.refresh(descriptor, child.metadata));
     } catch (error) {
-      if (live && isOwnerChangeForbidden(error)) ownerVersion = formerOwnerVersion(wish, live, run, error);
+      if (live && isOwnerChangeForbidden(error)) ownerVersion = formerOwnerVersion(call, live, run, error);
       else if (!(error instanceof InvalidError && live && desired)) throw error;
-      else live = await overcome(run, store, wish, { live, desired, manager: step.manager, error });
+      else live = await overcome(run, store, call, { live, desired, manager: step.manager, error });
     }
   }
   throw new Error(`cannot apply ${key}: someone else keeps changing it`);
@@ -141,7 +141,7 @@ async function send(
 
 /** The new version is tried first, since the garbage collector cannot follow one that is no longer served. */
 function formerOwnerVersion(
-  { parent, descriptor, ownerVersion }: Wish,
+  { parent, descriptor, ownerVersion }: ApplyCall,
   live: Stored,
   { worker }: Run,
   error: Error,
@@ -167,7 +167,12 @@ interface Refusal {
 }
 
 /** The server refuses to change the live child so. Resolves to the child once the way may be clear, or rejects. */
-async function overcome(run: Run, store: Store, wish: Wish, refusal: Refusal): Promise<Stored | undefined> {
+async function overcome(
+  run: Run,
+  store: Store,
+  call: ApplyCall,
+  refusal: Refusal,
+): Promise<Stored | undefined> {
   const { live, desired, error } = refusal;
   const { descriptor } = store;
   const { cache, cluster } = run.worker.services;
@@ -177,7 +182,7 @@ async function overcome(run: Run, store: Store, wish: Wish, refusal: Refusal): P
   // What is valid as a new object was refused for what it changes. That needs no knowledge of the server's words.
   run.assertMayAct("apply");
   if (!(await cluster.wouldCreate(descriptor, desired))) throw error;
-  const hindrance = whyNotRecreated(wish, live);
+  const hindrance = whyNotRecreated(call, live);
   if (hindrance)
     throw Object.assign(error, {
       message: `${error.message}. This cannot be changed on the existing ${descriptor.kind}. ${hindrance}`,

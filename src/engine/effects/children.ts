@@ -48,7 +48,7 @@ export async function removeChild(
   const { metadata } = child;
   if (removal.action === "release") {
     const left = await writeChild(run, store, metadata, () =>
-      cluster.patch(descriptor, child, removal.patch, managersOf(run.family)[0]!),
+      cluster.patch(descriptor, child, removal.patch, managersOf(run.applier)[0]!),
     );
     return left ? { done: true, left } : { done: false, left: await cache.refresh(descriptor, metadata) };
   }

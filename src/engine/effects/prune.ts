@@ -21,7 +21,7 @@ export async function pruneChildren(run: Run): Promise<void> {
   if (run.skippedStep || run.interrupted || (run.requeueDelay !== undefined && !recurs(handler))) return;
   const { sources } = worker.services;
   const decide = (child: Stored): Removal | undefined =>
-    run.applied?.has(childKey(child)) ? undefined : pruning({ ...run.family, parent: worker.object }, child);
+    run.applied?.has(childKey(child)) ? undefined : pruning({ ...run.applier, parent: worker.object }, child);
   const [uid] = keysOfParent(run.object);
   const leftOver = sources
     .of(handler, "owns")
@@ -51,7 +51,7 @@ export async function removeChildrenElsewhere(run: Run): Promise<void> {
   if (worker.state.deletion === "orphan") await saveRecord(worker, handler, { orphans: true });
   const { orphans = false } = recordOf(worker.state, handler);
   const decide = (child: Stored): Removal | undefined =>
-    isElsewhere(object.metadata, child.metadata) ? removal(run.family, child, orphans) : undefined;
+    isElsewhere(object.metadata, child.metadata) ? removal(run.applier, child, orphans) : undefined;
 
   const labelSelector = `${markKey(name)}=${object.metadata.uid}`;
   for (const store of new Set(

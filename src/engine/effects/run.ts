@@ -1,7 +1,7 @@
 import type { Logger } from "../../base/logger.js";
 import { later } from "../../base/timers.js";
 import { toError } from "../../base/to-error.js";
-import type { Child, Family } from "../../core/children.js";
+import type { Child, Applier } from "../../core/children.js";
 import type { EndedRun, Ending } from "../../core/runs.js";
 import type { RunStart } from "../../core/state.js";
 import { traitsOf } from "../../core/traits.js";
@@ -69,7 +69,7 @@ export class Run implements EndedRun {
     return background || stage === "events" ? this.worker.state.projected : this.object;
   }
 
-  get family(): Family {
+  get applier(): Applier {
     return { operator: this.worker.services.name, handler: this.handler, parent: this.basis };
   }
 

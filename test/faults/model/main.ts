@@ -32,6 +32,8 @@ if (values.trace) {
   });
   console.log(broken);
 } else if (+processes === 1) {
+  // Most errors here are injected, and their stacks would take a tenth of the time.
+  Error.stackTraceLimit = 0;
   const broken = await playAll(+first, +runs);
   for (const [promise, seeds] of broken)
     console.log(`BROKEN by ${seeds.length} seeds, such as ${seeds.slice(0, 5).join(", ")}: ${promise}`);

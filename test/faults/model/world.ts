@@ -63,7 +63,8 @@ export class World implements Stage, Surroundings {
   }
 
   written(write: Write) {
-    this.writes++;
+    // A report that was refused on a terminating object is dropped, and so is made again after a restart.
+    if (!write.after?.status?.conditions?.some(({ reason }) => reason === "Deleting")) this.writes++;
     const [before, after] = [write.before, write.after].map(
       (object) => object?.metadata.annotations?.[annotation],
     );
