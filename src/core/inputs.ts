@@ -14,8 +14,8 @@ export interface Inputs {
 /** Equal for two answers to one read unless something has changed. A Secret's data never goes into it. */
 export function fingerprint(answer: Stored | readonly Stored[] | boolean | undefined): string {
   if (typeof answer !== "object") return String(answer ?? "missing");
-  if (isList(answer)) return digest("", (answer as readonly Stored[]).map(fingerprint));
-  const { apiVersion, kind, metadata } = answer as Stored;
+  if (isList(answer)) return digest("", answer.map(fingerprint));
+  const { apiVersion, kind, metadata } = answer;
   if (apiVersion === "v1" && kind === "Secret") return `${metadata.uid}@${metadata.resourceVersion}`;
   return digest(metadata.uid, { ...answer, metadata: contentOfMetadata(metadata) });
 }

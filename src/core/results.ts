@@ -226,7 +226,7 @@ function extend({ kind, object }: ObjectState, before: Projection, result: Resul
   if (jsonEqual(status, current)) return before;
   const { invalid, missing } = judgeStatus(kind.descriptor, object, status);
   if (invalid.length > 0) throw new InvalidResultError(invalid);
-  return { projected: copyWith(before.projected, { status }) as Stored, missing };
+  return { projected: copyWith(before.projected, { status }), missing };
 }
 
 /** Every change to what handlers see passes here, so this is where a change of `field` is noticed. */

@@ -89,10 +89,10 @@ export async function play(seed: number, trace?: (move: string, world: World) =>
 export async function playAll(
   first: number,
   count: number,
-  enough = (_broken: Map<string, number[]>) => false,
+  enough?: (broken: Map<string, number[]>) => boolean,
 ) {
   const broken = new Map<string, number[]>();
-  for (let seed = first; seed < first + count && !enough(broken); seed++) {
+  for (let seed = first; seed < first + count && !enough?.(broken); seed++) {
     for (const promise of await play(seed)) broken.set(promise, [...(broken.get(promise) ?? []), seed]);
     if (seed % 50 === 0) await new Promise(setImmediate);
   }
