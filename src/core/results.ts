@@ -4,7 +4,6 @@ import { ApiError } from "../client/errors.js";
 import type { Definition } from "../handlers/definition.js";
 import { statusOf } from "../schema/content.js";
 import { mergePatch } from "../schema/merge-patch.js";
-import type { Stored } from "../schema/object.js";
 import { applyOperations } from "../schema/status/apply.js";
 import { judgeStatus } from "../schema/status/judge.js";
 import { InvalidResultError } from "../schema/status/operations.js";
