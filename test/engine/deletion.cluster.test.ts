@@ -96,11 +96,18 @@ describeCluster("deletion", () => {
     await Promise.all(races.map(({ Kind, ...input }) => s.client.create(Kind, input)));
     await s.settle();
     s.proxy.requests.length = 0;
+    // On a quiet machine the other party may win every race outright, so some of its writes wait for ours.
+    const late = races.slice(0, 8);
+    for (const { Kind, metadata } of late) {
+      const before = () => s.client.removeFinalizer(Kind, metadata, theirs);
+      s.proxy.inject({ on: { name: metadata.name, write: true }, before });
+    }
     const waiting = races.values();
     const racer = async () => {
       for (const { Kind, metadata } of waiting) {
         await s.client.delete(Kind, metadata);
-        await s.client.removeFinalizer(Kind, metadata, theirs);
+        if (!late.some((race) => race.metadata === metadata))
+          await s.client.removeFinalizer(Kind, metadata, theirs);
       }
     };
     await Promise.all(Array.from({ length: 8 }, racer));
