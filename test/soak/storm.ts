@@ -108,7 +108,7 @@ class Storm {
     }
   }
 
-  /** It goes on past its time, up to three times as long, if that is what it takes to reach the quota of faults. */
+  /** It goes on past its time, up to eight times as long, if that is what it takes to reach the quota of faults. */
   async #rage(quota: number) {
     const { replicas, options } = this;
     const [random, mischief] = [this.#random, this.#mischief];
@@ -116,7 +116,7 @@ class Storm {
     const start = performance.now();
     const elapsed = () => (performance.now() - start) / span;
     const repeat = async (action: () => Promise<unknown>) => {
-      while (elapsed() < (mischief.total < quota ? 3 : 1)) await action();
+      while (elapsed() < (mischief.total < quota ? 8 : 1)) await action();
     };
     const once = async (name: string, action: () => unknown) => {
       await sleep(random.below(span / 2));
