@@ -12,6 +12,8 @@ export interface Mismatch {
   readonly reason: string;
   /** It is `when`, whose answer may change with the clock. */
   readonly byPredicate?: true;
+  /** It is no filter that says no: the installed CRD would lose the handler's result. */
+  readonly stopped?: true;
   /** Something is amiss, which the log should say. */
   readonly warning?: Warning;
 }
@@ -45,7 +47,8 @@ function failingFilter(
 ): Mismatch | undefined {
   const { metadata } = object;
   const scope = kind.scopes.get(handler)!;
-  if (view.isStopped(handler)) return { reason: `the installed CRD has no status.${handler.into}` };
+  if (view.isStopped(handler))
+    return { reason: `the installed CRD has no status.${handler.into}`, stopped: true };
   const wrong =
     wrongEntry("label", scope.labels, metadata.labels) ??
     wrongEntry("label", handler.labels, metadata.labels) ??

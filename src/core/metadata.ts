@@ -153,6 +153,7 @@ function prepare(
   if (
     record?.failed !== undefined &&
     stage === "live" &&
+    !handler.schedule &&
     record.failed !== digestFields(handler.fields, object)
   ) {
     const { failed, ...rest } = record;

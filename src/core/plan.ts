@@ -168,7 +168,7 @@ function nextEvent({ kind, events: [event], overdue, phase }: ObjectState, view:
   const object = withSpec(kind.descriptor, event.object);
   const filtered = !view.holdsLease || mismatch(kind, view, event.handler, object);
   if (filtered) return note({ type: "eventTaken" });
-  if (phase === "active" && view.isBusy(event.handler)) return undefined;
+  if (view.isBusy(event.handler)) return undefined;
   return { type: "run", handler: event.handler, scheduled: false, event: { ...event, object } };
 }
 
@@ -190,14 +190,13 @@ function windDown(state: ObjectState, view: View, verdicts: Verdicts, before: Ef
   const busy = state.handlers.some(({ running }) => running) || state.events.length > 0;
   if (busy || (phase === "gone" ? view.isWatched : overdue > 0)) return sleep;
   // Optional delete handlers hold no finalizer, so the object often goes before they have run. They get one attempt.
-  const optional = state.kind.handlers.find(
+  const owed = state.kind.handlers.filter(
     (handler) =>
-      phase === "gone" &&
-      handler.optional &&
-      !turn.ran.includes(handler) &&
-      verdicts.of(handler).state === "due",
+      phase === "gone" && handler.optional && overdue === 0 && view.holdsLease && !turn.ran.includes(handler),
   );
-  return optional && overdue === 0 && view.holdsLease ? run(state, optional, verdicts) : { type: "retire" };
+  const optional = owed.find((handler) => verdicts.of(handler).state === "due");
+  if (optional) return run(state, optional, verdicts);
+  return owed.some((handler) => verdicts.of(handler).queued) ? sleep : { type: "retire" };
 }
 
 /** What is still to be written to the object's finalizer and annotation. */

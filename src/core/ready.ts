@@ -9,59 +9,101 @@ import { handlerState, type ObjectState, type Report } from "./state.js";
 import { traitsOf } from "./traits.js";
 import type { Verdicts } from "./verdicts.js";
 
-type Condition = Readonly<Record<"status" | "reason" | "message", string>>;
+type Condition = Readonly<Record<"status" | "reason" | "message", unknown>>;
+type Judge = Pick<Verdicts, "of" | "passes" | "doubt">;
 
-/** The reports that differ from the last ones, or from what the object shows. */
-export function owedReports(state: ObjectState, verdicts: Pick<Verdicts, "of">, now: number): Report[] {
-  const reports: Report[] = [];
-  for (const handler of state.kind.handlers) {
-    if (
-      handler.variant !== "report" ||
-      (verdicts.of(handler).state === "filtered" && !isTerminating(state.object))
-    )
-      continue;
-    const condition = isTerminating(state.object)
-      ? whileDeleting(state, verdicts)
-      : whileAlive(state, handler, verdicts);
-    const report = condition && reportOf(state, handler, condition, now);
-    const { reported } = handlerState(state, handler);
-    const isRepeat =
-      report &&
-      reported?.generation === report.generation &&
-      jsonEqual(reported?.operations, report.operations);
-    if (report && !(isRepeat && (reported?.refused || isShown(state, report, now)))) reports.push(report);
-  }
-  return reports;
+/** What can be said of a handler that has not succeeded. */
+interface Open {
+  readonly handler: Definition;
+  /** `under way` and `held` say nothing of how it will end. */
+  readonly state: "failed" | "waiting" | "under way" | "held";
+  readonly reason: string;
+  /** An earlier process saw it fail, and knew more about why. */
+  readonly recalled?: boolean;
 }
 
-/** Undefined if the stored condition stands. */
+/** The reports that differ from the last ones, or from what the object shows. */
+export function owedReports(state: ObjectState, verdicts: Judge, now: number): Report[] {
+  const { kind, object, projected, hasSubresource } = state;
+  const { generation } = object.metadata;
+  const handlers = kind.handlers.filter((one) => one.variant === "report" && verdicts.passes(one));
+  if (handlers.length === 0) return [];
+  const wanted = handlers.flatMap((handler) => {
+    const stored = storedCondition(state, handler);
+    const condition = (isTerminating(object) ? whileDeleting : whileAlive)(state, verdicts, stored, handler);
+    if (!condition) return [];
+    const at = (seen: number | undefined): Report => reportOf(state, handler, condition, seen);
+    return wasRefused(state, at(generation)) ? [] : [{ at, stands: condition === stored }];
+  });
+
+  let reports = wanted.filter(({ stands }) => !stands).map(({ at }) => at(generation));
+  // Without a subresource, any write of the status makes a new generation, which all conditions must speak of.
+  const writes = (): boolean =>
+    !jsonEqual(statusOf(projected), statusOf(object)) || reports.some((one) => !isShown(state, one, now));
+  if (!hasSubresource && generation !== undefined && writes())
+    reports = wanted.map(({ at }) => at(generation + 1));
+  return reports.filter((report) => {
+    const { reported } = handlerState(state, report.handler);
+    const isRepeat =
+      reported?.generation === report.generation && jsonEqual(reported?.operations, report.operations);
+    return !isRepeat || !isShown(state, report, now);
+  });
+}
+
+/** It is `stored` itself if that stands. */
 function whileAlive(
   state: ObjectState,
+  verdicts: Judge,
+  stored: Condition | undefined,
   report: Definition,
-  verdicts: Pick<Verdicts, "of">,
-): Condition | undefined {
-  const open = report.after.filter((handler) => !["done", "filtered"].includes(verdicts.of(handler).state));
+): Condition {
+  const open = report.after.flatMap((handler) => openOf(state, verdicts, handler) ?? []);
   if (open.length === 0)
     return { status: "True", reason: "Succeeded", message: "all handlers have succeeded" };
-  const isUnderWay = (handler: Definition): boolean =>
-    verdicts.of(handler).state === "due" || Boolean(handlerState(state, handler).running);
-  const ended = open.filter((handler) => !isUnderWay(handler) && verdicts.of(handler).state !== "blocked");
-  const culprit = ended.find((handler) => verdicts.of(handler).state === "failed") ?? ended[0];
+  const first = (wanted: Open["state"]): Open | undefined => open.find((one) => one.state === wanted);
+  const culprit = first("failed") ?? first("waiting");
 
   // A run that is under way, after a restart or on a timer, says nothing yet.
-  const stored = storedStatus(state, report);
-  const isNews = culprit && handlerState(state, culprit).last && !open.some(isUnderWay);
-  if (stored === "True" ? !culprit : stored !== undefined && !isNews) return undefined;
-  const handler = culprit ?? open.find(isUnderWay) ?? open[0]!;
-  const { state: verdict, reason } = verdicts.of(handler);
+  const isBlamed = ({ id }: Definition): boolean => String(stored?.message).startsWith(`${id}: `);
+  const isCleared = report.after.some(isBlamed) && !open.some(({ handler }) => isBlamed(handler));
+  const isNews =
+    stored?.status === "True" ? culprit : isCleared || (culprit && !culprit.recalled && !first("under way"));
+  if (stored && !isNews) return stored;
+  const { handler, state: outcome, reason } = culprit ?? first("under way") ?? open[0]!;
   return {
     status: "False",
-    reason: verdict === "failed" ? "Failed" : "Waiting",
-    message: `${handler.id}: ${verdict === "due" ? "it is about to run" : reason}`,
+    reason: outcome === "failed" ? "Failed" : "Waiting",
+    message: `${handler.id}: ${reason}`,
   };
 }
 
-function whileDeleting(state: ObjectState, verdicts: Pick<Verdicts, "of">): Condition | undefined {
+function openOf(state: ObjectState, verdicts: Judge, handler: Definition): Open | undefined {
+  const { state: verdict, reason, stopped } = verdicts.of(handler);
+  const { running, last, fieldChanged } = handlerState(state, handler);
+  if (stopped) return { handler, state: "failed", reason };
+  const doubt = verdict === "filtered" && verdicts.doubt(handler);
+  if (doubt) return { handler, state: "held", reason: doubt };
+  if (verdict === "done" || verdict === "filtered") return undefined;
+  if (running) return { handler, state: "under way", reason };
+  if (verdict === "failed") return { handler, state: "failed", reason, recalled: !last };
+
+  // A run that has just ended counts even if another is due, as it is whenever the first has made a child.
+  const justRan = state.turn.ran.includes(handler) && !fieldChanged;
+  if (last && justRan && last.outcome !== "waiting")
+    return last.outcome === "succeeded" ? undefined : { handler, state: "failed", reason: last.reason };
+  // A run that was put off, to begin again at once, waits for nothing.
+  if (last?.outcome === "waiting" && (justRan || verdict === "waiting") && last.dueAt !== last.endedAt)
+    return { handler, state: "waiting", reason: last.reason };
+  return verdict === "due"
+    ? { handler, state: "under way", reason: "it is about to run" }
+    : { handler, state: "held", reason };
+}
+
+function whileDeleting(
+  state: ObjectState,
+  verdicts: Judge,
+  stored: Condition | undefined,
+): Condition | undefined {
   const { kind, object } = state;
   const open = kind.handlers.filter(
     (handler) =>
@@ -71,49 +113,56 @@ function whileDeleting(state: ObjectState, verdicts: Pick<Verdicts, "of">): Cond
   if (open.length === 0 && jsonEqual(object.metadata.finalizers, [finalizerName(kind.operator)]))
     return undefined;
   const culprit = open.find((handler) => handlerState(state, handler).last);
+  if (!culprit && open.length > 0 && stored?.reason === "Deleting") return stored;
   const message = culprit
     ? `${culprit.id}: ${handlerState(state, culprit).last!.reason}`
     : "the object is being deleted";
   return { status: "False", reason: "Deleting", message };
 }
 
-/** The status of the stored condition, if that speaks of the current generation. */
-function storedStatus(state: ObjectState, report: Definition): unknown {
+/** The condition that the object shows, if that speaks of the current generation. */
+function storedCondition(state: ObjectState, report: Definition): Condition | undefined {
   const status = statusOf(state.projected);
   const conditions = valueAt(status, ["conditions"]);
   const condition = isList(conditions)
-    ? conditions.find((one) => isRecord(one) && one.type === report.id)
+    ? conditions.find((one) => valueAt(one, ["type"]) === report.id)
     : undefined;
-  const { generation } = state.object.metadata;
   const observed =
+    // One that is not stored yet may name the generation that its write was to make, and someone else's has.
+    state.results.find(({ run }) => run.handler === report)?.run.object.metadata.generation ??
     valueAt(condition, ["observedGeneration"]) ??
     valueAt(status, ["observedGeneration"]) ??
     handlerState(state, report).reported?.generation;
-  return typeof observed === "number" && observed < (generation ?? 0)
-    ? undefined
-    : valueAt(condition, ["status"]);
+  const isBehind = typeof observed === "number" && observed < (state.object.metadata.generation ?? 0);
+  return isRecord(condition) && !isBehind
+    ? { status: condition.status, reason: condition.reason, message: condition.message }
+    : undefined;
 }
 
-function reportOf(state: ObjectState, handler: Definition, condition: Condition, now: number): Report {
-  const { schema } = state.kind.descriptor;
+function reportOf(
+  { kind }: ObjectState,
+  handler: Definition,
+  condition: Condition,
+  generation: number | undefined,
+): Report {
+  const { schema } = kind.descriptor;
   const known = findStatusField(schema, "conditions")?.items?.properties;
   const fitting = Object.entries({ type: handler.id, ...condition }).filter(
-    ([name]) => !known || name in known,
+    ([name, value]) => value !== undefined && (!known || name in known),
   );
-  const at = (generation: number | undefined): Report => {
-    const observedGeneration = findStatusField(schema, "observedGeneration") && generation;
-    return {
-      handler,
-      generation,
-      operations: eachField("set", { conditions: [Object.fromEntries(fitting)], observedGeneration }),
-    };
-  };
-  const { generation } = state.object.metadata;
-  const report = at(generation);
-  // Without a subresource, the write that stores the status makes a new generation.
-  const writes = (): boolean =>
-    statusOf(state.projected) !== statusOf(state.object) || !isShown(state, report, now);
-  return !state.hasSubresource && generation !== undefined && writes() ? at(generation + 1) : report;
+  const observedGeneration = findStatusField(schema, "observedGeneration") && generation;
+  const operations = eachField("set", { conditions: [Object.fromEntries(fitting)], observedGeneration });
+  return { handler, generation, operations };
+}
+
+/** A new generation earns a refused condition another try, unless writes of the status make generations too. */
+function wasRefused(state: ObjectState, { handler, operations, generation }: Report): boolean {
+  const { reported } = handlerState(state, handler);
+  return (
+    reported?.refused === true &&
+    jsonEqual(reported.operations[0], operations[0]) &&
+    (reported.generation === generation || !state.hasSubresource)
+  );
 }
 
 function isShown({ kind, projected }: ObjectState, { operations, generation }: Report, now: number): boolean {

@@ -122,7 +122,8 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
       const retry = turn.end === "failed" ? state.retry : undefined;
       return {
         ...state,
-        turn: newTurn,
+        // What is left of a deleted object's life counts as one turn, in which each handler runs once.
+        turn: state.phase === "gone" ? { ...newTurn, ran: turn.ran } : newTurn,
         retry,
         stalled: results.length > 0,
         pace: paced ? pace.spent(fact.now) : pace,

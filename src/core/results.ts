@@ -37,10 +37,12 @@ export function addResult(state: ObjectState, result: Result, now: number): Obje
     if (others.length < state.results.length) state = project({ ...state, results: others }, now);
   }
   let added = show(state, extend(state, state, result, now), now);
-  // What `done` shows needs no record, and a result that is no success must not pass for one by setting `into`.
+  // What `done` shows needs no record, and a result that is no success must not pass for one.
   if (result.success && isDone(handler, added.projected) === true) result = { ...result, record: {} };
-  if (!result.success && result.operations.some(({ field }) => field === handler.doneField))
-    added = addToRecord(added, handler, { done: false });
+  const passesForDone = (): boolean =>
+    result.operations.some(({ field }) => field === handler.doneField) ||
+    (isDone(handler, added.projected) === true && isDone(handler, state.projected) !== true);
+  if (!result.success && passesForDone()) added = addToRecord(added, handler, { done: false });
   const waits =
     result.operations.length > 0 || state.results.some(({ run }) => dependsOn(handler, run.handler));
   return waits && state.phase !== "gone"

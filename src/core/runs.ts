@@ -15,6 +15,7 @@ import {
   recordOf,
   withHandler,
   withTurn,
+  type Failure,
   type LastRun,
   type ObjectState,
   type Result,
@@ -132,14 +133,8 @@ export function failureHandled(
   const [failure, ...failures] = before.failures;
   const state = { ...before, failures };
   if (!failure || failure.dropped || state.phase === "gone") return state;
-  const { run, error, dueAt } = failure;
-  // A new build may fix an invalid result.
-  const lasts = dueAt === undefined && !hasReads && !(error instanceof InvalidResultError);
-  const record =
-    lasts && traitsOf(run.handler).stores === "progress"
-      ? { failed: digestFields(run.handler.fields, run.object) }
-      : undefined;
-  const result = resultOf(run, [], false, record);
+  const record = failureRecord(failure, hasReads);
+  const result = resultOf(failure.run, [], false, record);
   try {
     const operations = toOperations(value);
     return record || operations.length > 0 ? addResult(state, { ...result, operations }, now) : state;
@@ -183,6 +178,16 @@ function successRecord({ handler, object, scheduledTime }: RunStart): HandlerRec
   if (scheduledTime !== undefined) return { scheduledAt: scheduledTime };
   if (stores !== "progress") return undefined;
   return reruns === "each change" ? seenRecord(handler, object) : { done: true };
+}
+
+function failureRecord({ run, error, dueAt }: Failure, hasReads: boolean): HandlerRecord | undefined {
+  const { handler, object, scheduledTime } = run;
+  if (dueAt !== undefined) return undefined;
+  const failed = digestFields(handler.fields, object);
+  if (scheduledTime !== undefined) return { scheduledAt: scheduledTime, failed };
+  // A new build may fix an invalid result.
+  const lasts = !hasReads && !(error instanceof InvalidResultError);
+  return lasts && traitsOf(handler).stores === "progress" ? { failed } : undefined;
 }
 
 function resultOf(

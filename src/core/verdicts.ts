@@ -37,6 +37,10 @@ export interface Verdict {
   readonly startsOver?: true;
   /** It is blocked by a handler that it comes after. */
   readonly follows?: true;
+  /** It is blocked only by its `concurrency`. */
+  readonly queued?: true;
+  /** It is filtered only because the installed CRD would lose its result. */
+  readonly stopped?: true | undefined;
 }
 
 /** Judges the handlers of one state. It is level-triggered: it never looks at the events that led there. */
@@ -55,6 +59,11 @@ export class Verdicts {
   }
 
   readonly passes: Passes = (handler) => !this.mismatch(handler);
+
+  /** Why its `when` cannot be trusted to have said no, if it cannot. */
+  doubt(handler: Definition): string | undefined {
+    return this.mismatch(handler)?.byPredicate && this.view.stale(handler);
+  }
 
   private mismatch(handler: Definition): Mismatch | null {
     const index = this.state.kind.handlers.indexOf(handler);
@@ -87,9 +96,10 @@ export class Verdicts {
       return { state: "done", reason: "it has succeeded" };
     const filtered = deletes && record.armed ? null : this.mismatch(handler);
     if (filtered) {
-      const wakeAt =
-        filtered.byPredicate && handler.every !== undefined ? view.now + handler.every : undefined;
-      return { state: "filtered", reason: filtered.reason, wakeAt, startsOver: true };
+      const { reason, byPredicate, stopped } = filtered;
+      const { every, schedule } = handler;
+      const wakeAt = byPredicate && (every === undefined ? schedule?.next(view.now) : view.now + every);
+      return { state: "filtered", reason, wakeAt, stopped, startsOver: true };
     }
     const needless = this.whyNeedless(handler, record);
     if (needless) return { state: "done", reason: needless, startsOver: true };
@@ -113,11 +123,10 @@ export class Verdicts {
 
     const verdict = this.judgeTiming(handler, record);
     if (verdict.state !== "due") return verdict;
-    const isBusy = (): boolean => state.phase === "active" && view.isBusy(handler);
-    const obstacle =
-      view.stale(handler) ??
-      (isBusy() ? "it waits for other objects, which take up its `concurrency`" : undefined);
-    return obstacle ? { state: "blocked", reason: obstacle } : verdict;
+    const stale = view.stale(handler);
+    if (stale) return { state: "blocked", reason: stale };
+    const reason = "it waits for other objects, which take up its `concurrency`";
+    return view.isBusy(handler) ? { state: "blocked", reason, queued: true } : verdict;
   }
 
   private whyNeedless(handler: Definition, { done, seen }: HandlerRecord): string | undefined {
@@ -154,10 +163,9 @@ export class Verdicts {
     if (schedule && last?.outcome !== "waiting" && last?.outcome !== "retrying") {
       // A run that has failed for good is over, and a change brings no other before the next time.
       const next = schedule.next(last?.scheduledTime ?? record.scheduledAt ?? view.now);
-      const until: Verdict =
-        last?.outcome === "failed"
-          ? { state: "failed", reason: last.reason }
-          : { state: "done", reason: "its next time has not come" };
+      const until: Verdict = (last ? last.outcome === "failed" : record.failed !== undefined)
+        ? { state: "failed", reason: last?.reason ?? "its last run has failed for good" }
+        : { state: "done", reason: "its next time has not come" };
       const due: Verdict = { state: "due", reason: "its time has come", scheduled: true };
       return at(hasPendingResult(state, handler) ? undefined : next, until, due);
     }

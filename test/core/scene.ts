@@ -1,7 +1,7 @@
 import { stateAnnotation } from "../../src/core/annotation.js";
 import { plan } from "../../src/core/plan.js";
 import { reduce, type Fact } from "../../src/core/reduce.js";
-import { nextAttempt, type Ending } from "../../src/core/runs.js";
+import { nextAttempt, scheduledTimeOf, type Ending } from "../../src/core/runs.js";
 import { initialState, type ObjectState, type View } from "../../src/core/state.js";
 import { applyMergePatch } from "../../src/schema/merge-patch.js";
 
@@ -60,6 +60,7 @@ export class Scene {
       handler,
       object: this.state.projected,
       attempt: nextAttempt(this.state, handler),
+      scheduledTime: scheduledTimeOf(this.state, handler, now),
       interrupted: false,
       requeueDelay,
     };
