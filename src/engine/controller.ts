@@ -49,8 +49,7 @@ export class Controller implements WorkerHost {
       annotationKey: handlers.some(usesMetadata) ? stateAnnotation(name) : undefined,
     };
     for (const { key, concurrency } of handlers)
-      if (concurrency !== Infinity)
-        this.slots.set(key, new Slots<Worker>(concurrency, (worker) => worker.wake("backlog")));
+      if (concurrency !== Infinity) this.slots.set(key, new Slots<Worker>(concurrency, callForSlot));
     this.eventHandlers = handlers.filter((handler) => traitsOf(handler).stage === "events");
     this.schemaCheck = new SchemaCheck(this.descriptor, handlers, services, () => {
       for (const worker of this.all()) worker.wake("backlog");
@@ -192,6 +191,13 @@ export class Controller implements WorkerHost {
     worker.interrupt(reason, interrupts);
     worker.wake();
   }
+}
+
+/** One that is having its turn may be in the middle of a slow handler. */
+function callForSlot(worker: Worker): boolean {
+  if (worker.turnLane) return false;
+  worker.wake("backlog");
+  return true;
 }
 
 /** Only a restore of etcd brings back an older version of an object, or a deleted one. */

@@ -1,21 +1,32 @@
-/** A handler's `concurrency`. Those who find it full wait in line, and hold no place in the queue meanwhile. */
+/**
+ * A handler's `concurrency`. Those who find it full wait in line, and hold no place in the queue meanwhile.
+ * A free slot is kept for the one that was woken for it, so that an object which keeps changing cannot push in.
+ */
 export class Slots<Item> {
   private readonly waiting = new Set<Item>();
+  private readonly called = new Set<Item>();
   private used = 0;
 
+  /** @param wake Returns false if the item is busy with something else. It then keeps its place in line. */
   constructor(
     private readonly limit: number,
-    private readonly wake: (item: Item) => void,
+    private readonly wake: (item: Item) => boolean,
   ) {}
 
-  /** If it is, the item is woken when its turn may have come. */
-  isFullFor(item: Item): boolean {
-    if (this.used >= this.limit) this.waiting.add(item);
-    return this.used >= this.limit;
+  private get isFull(): boolean {
+    return this.used + this.called.size >= this.limit;
   }
 
-  take(): void {
+  /** If it is, the item is woken when its turn has come. */
+  isFullFor(item: Item): boolean {
+    if (!this.isFull || this.called.has(item)) return false;
+    this.waiting.add(item);
+    return true;
+  }
+
+  take(item: Item): void {
     this.used++;
+    this.leave(item);
   }
 
   giveBack(): void {
@@ -23,13 +34,23 @@ export class Slots<Item> {
     this.passOn();
   }
 
-  /** Call it after each turn too, since an item that was woken may no longer want its slot. */
-  passOn(): void {
-    const [first] = this.used < this.limit ? this.waiting : [];
-    if (first !== undefined && this.waiting.delete(first)) this.wake(first);
+  /** The item is doing something else, or nothing, so a slot that was kept for it goes to the next. */
+  decline(item: Item): void {
+    this.called.delete(item);
+    this.passOn();
   }
 
   leave(item: Item): void {
     this.waiting.delete(item);
+    this.decline(item);
+  }
+
+  private passOn(): void {
+    for (const item of this.waiting) {
+      if (this.isFull) return;
+      if (!this.wake(item)) continue;
+      this.waiting.delete(item);
+      this.called.add(item);
+    }
   }
 }

@@ -46,6 +46,7 @@ function carryOut(worker: Worker, effect: Exclude<Effect, TurnEnd>): Promise<voi
         (handler) => handler === effect.handler,
       );
     case "run":
+      for (const [key, slots] of worker.host.slots) if (key !== effect.handler.key) slots.decline(worker);
       return runHandler(worker, effect);
     case "refresh":
       return refresh(worker).then(
@@ -71,10 +72,10 @@ function endTurn(worker: Worker, end: TurnEnd): void {
   cancelWriteSoon(worker);
   if (state.retry && state.turn.end !== "failed") host.retries.succeeded();
   worker.dispatch({ type: "turnEnded", now: worker.now });
-  for (const slots of host.slots.values()) slots.passOn();
   // A retired worker keeps its turn for good, so that nothing wakes it.
   if (end.type === "retire") return host.retire(worker);
   worker.turnLane = undefined;
+  for (const slots of host.slots.values()) slots.decline(worker);
   if (end.type === "requeue") worker.wake(turnLane);
   else worker.wakeAt(end.until, end.outage ? () => host.retries.join(worker) : undefined);
 }

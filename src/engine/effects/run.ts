@@ -81,7 +81,7 @@ export class Run implements EndedRun {
     const { worker, handler } = this;
     const slots =
       handler.concurrency === Infinity || !this.takesSlot ? undefined : worker.host.slots.get(handler.key);
-    slots?.take();
+    slots?.take(worker);
     worker.runs = [...worker.runs, this];
     let timer: NodeJS.Timeout | undefined;
     const ending = await new Promise<Ending>((resolve) => {
