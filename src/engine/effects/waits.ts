@@ -37,9 +37,7 @@ export function waitUntilReady(run: Run, objects: readonly Stored[]): void {
     const cached = worker.readsOf(handler).ask(["get", kindId(given), { name, namespace }], "run") as
       Stored | undefined;
     // A change between the handler's read and this one would wake nobody.
-    const isNewer =
-      cached?.metadata.uid === given.metadata.uid &&
-      compareVersions(cached.metadata.resourceVersion, resourceVersion) > 0;
+    const isNewer = cached && compareVersions(cached.metadata.resourceVersion, resourceVersion) > 0;
     return {
       ...readinessOf(isNewer ? cached : given, store!.descriptor),
       what: `${given.kind} ${name}`,
