@@ -245,6 +245,12 @@ export class Cache {
         statusChanged: () => {
           if ((feed.freshness === "fresh" && feed.caughtUp) || feed.isMissing) this.behind.delete(feed);
           else if (this.open.has(feed)) this.behind.add(feed);
+          // Each namespace's feed finds a new CRD in its own time, and until the last has, reads would be partial.
+          if (store.optional) {
+            const states = this.feedsOf(store).map(({ freshness }) => freshness);
+            if (states.includes("absent")) store.setInstalled(false);
+            else if (states.includes("fresh")) store.setInstalled(true);
+          }
           listener.statusChanged(feed);
         },
       },

@@ -179,7 +179,6 @@ export class Feed implements ListWatchSink {
       this.settle(key, overlay);
     }
     this.hasListed = true;
-    this.store.setInstalled(true);
     this.caughtUp ||= !list?.late;
     this.listener.statusChanged(this);
     for (const resolve of list?.waiters ?? []) resolve(true);
@@ -187,7 +186,6 @@ export class Feed implements ListWatchSink {
 
   freshnessChanged(freshness: Freshness): void {
     this.freshness = freshness;
-    if (freshness === "absent") this.store.setInstalled(false);
     this.listener.statusChanged(this);
   }
 

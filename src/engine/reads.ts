@@ -1,4 +1,5 @@
 import { jsonEqual } from "../base/json.js";
+import { checkOptions } from "../base/options.js";
 import type { Cache } from "../cache/cache.js";
 import { allNamespaces, Reader, type Store, type StoreChange, type Subscriptions } from "../cache/store.js";
 import { fingerprint } from "../core/inputs.js";
@@ -38,7 +39,11 @@ export interface ReadOwner {
 export function readFunctions(ask: (question: Question) => Answer): AnyReads {
   return {
     get: (kind: Kind, { name, namespace }: Ref) => ask(["get", kindId(kind), { name, namespace }]),
-    list: (kind: Kind, filter: ListFilter = {}) => ask(["list", kindId(kind), filter]),
+    list: (kind: Kind, filter: ListFilter = {}) => {
+      // A misspelt filter would select everything.
+      checkOptions("list", filter, { labels: true, namespace: true });
+      return ask(["list", kindId(kind), filter]);
+    },
     children: (kind: Kind) => ask(["children", kindId(kind)]),
     installed: (kind: Kind) => ask(["installed", kindId(kind)]),
     lookup: (index: Index, key: string) => ask(["lookup", index, key]),
