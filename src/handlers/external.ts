@@ -112,7 +112,8 @@ async function create(external: External, context: AnyContext, control: RunContr
 }
 
 async function remove(external: External, context: AnyContext, control: RunControl): Promise<void> {
-  if (await external.retain?.(context)) return;
+  // Once the finalizer is gone, nothing can come back for a thing that was left by mistake.
+  if (await external.retain?.(context)) return control.confirm("retain", { reads: true });
   const observed = await observeSettled(external, context, control);
   if (observed === undefined) return;
   await control.saveCreatedAt(undefined);

@@ -85,7 +85,11 @@ export function controlOf(run: Run): RunControl {
     saveCreatedAt: (createdAt) => saveRecord(worker, handler, { createdAt }),
     confirm: (action, options) => run.confirm(action, options),
     inputsChanged: () => inputsChanged(run),
-    saveInputs: (known) => saveRecord(worker, handler, { inputs: known ? inputsOf(run) : undefined }),
+    saveInputs: async (known) => {
+      // The function before this one may have caught a wait, and so have done only part of its work.
+      if (run.waiting) throw run.waiting;
+      await saveRecord(worker, handler, { inputs: known ? inputsOf(run) : undefined });
+    },
     removeChildrenElsewhere: () => removeChildrenElsewhere(run),
   };
 }
@@ -105,20 +109,25 @@ function read(run: Run, question: Question): Answer {
   return answer;
 }
 
-function inputsOf({ handler, object, answers = new Map() }: Run): Inputs | undefined {
+function inputsOf({ worker, handler, object, answers = new Map() }: Run): Inputs | undefined {
   const reads = Object.fromEntries(
     Array.from(answers, ([question, answer]) => [question, fingerprint(answer)]),
   );
-  return JSON.stringify(reads).length > largestInputs
-    ? undefined
-    : { field: digestFields(handler.fields, object), reads };
+  if (JSON.stringify(reads).length <= largestInputs)
+    return { field: digestFields(handler.fields, object), reads };
+  const message =
+    "it has made too many reads to store, so `changed` is always true. Use `list` for many objects.";
+  worker.warnOnce(message, { handler: handler.id });
+  return undefined;
 }
 
 /** The stored questions are asked again, and so tracked, since it may be only an action that asks them. */
-function inputsChanged({ worker, handler, object }: Run): boolean {
+function inputsChanged({ worker, handler, object, answers }: Run): boolean {
   const { inputs } = recordOf(worker.state, handler);
   if (inputs?.field !== digestFields(handler.fields, object)) return true;
   try {
+    // Which object it reads may depend on what `field` leaves out, such as an earlier handler's result.
+    if ([...(answers?.keys() ?? [])].some((text) => !Object.hasOwn(inputs.reads, text))) return true;
     const reads = worker.readsOf(handler);
     return Object.entries(inputs.reads).some(
       ([text, then]) => fingerprint(reads.ask(JSON.parse(text) as Question, "run")) !== then,
