@@ -32,6 +32,18 @@ describeCluster("metrics", () => {
     expect(await metric('crdkit_api_request_duration_seconds_count{verb="patch"}')).toBe(1);
   });
 
+  it("count a run that waits as a wait, and as no failure", async () => {
+    const { start, create, settle } = await monitored(Widget);
+    const waits = Widget.reconcile({ id: "x" }, ({ waitFor }) => waitFor(false, "it"));
+    const { metric, text } = await start([waits, Widget.reportReady()]);
+    const labels = 'kind="Widget",type="reconcile",handler="x"';
+    expect(await metric(`crdkit_handler_waits_total{${labels}}`)).toBe(0);
+    await create();
+    await settle();
+    expect(await metric(`crdkit_handler_waits_total{${labels}}`)).toBe(1);
+    expect(await text("/metrics")).not.toMatch(/failures_total.* 1$|handler="Ready"/m);
+  });
+
   it("show the queue", async () => {
     const { start, create } = await monitored(Widget);
     const held = gate();

@@ -46,6 +46,16 @@ describeCluster("with an OpenTelemetry SDK", () => {
       ]);
   });
 
+  it("a run that waits says what for, and is no error", async () => {
+    const { start, create } = await monitored(Widget);
+    await start([Widget.onCreate({ id: "sign" }, ({ waitFor }) => waitFor(false, "a key"))]);
+    await create();
+    const attributes = { "crdkit.waiting": "waiting for a key" };
+    await expect
+      .poll(spans)
+      .toMatchObject([{ status: { code: SpanStatusCode.UNSET }, events: [], attributes }]);
+  });
+
   it("a run does not join the trace of whatever woke it", async () => {
     const { start, create, ref } = await monitored(Widget);
     const { runtime } = await start([Widget.reconcile({ id: "sync" }, () => {})]);

@@ -39,6 +39,12 @@ function measureHandlers({ observer, definition }: Subject, registry: AnyRegistr
     labelNames: [...handlerLabels, "final"],
     registers: [registry],
   });
+  const waits = new Counter({
+    name: "crdkit_handler_waits_total",
+    help: "Runs that ended by waiting, which is neither success nor failure.",
+    labelNames: handlerLabels,
+    registers: [registry],
+  });
   const durations = new Histogram({
     name: "crdkit_handler_duration_seconds",
     help: "How long runs took, daemons aside.",
@@ -48,8 +54,9 @@ function measureHandlers({ observer, definition }: Subject, registry: AnyRegistr
   });
 
   // A series that appears with its first failure shows no increase, and so fires no alert.
-  for (const labels of definition.handlers.map(labelsOf)) {
+  for (const labels of definition.handlers.filter(({ variant }) => variant !== "report").map(labelsOf)) {
     runs.inc(labels, 0);
+    waits.inc(labels, 0);
     for (const final of ["false", "true"]) failures.inc({ ...labels, final }, 0);
   }
   observer.failed = (handler, _error, final) => failures.inc({ ...labelsOf(handler), final: String(final) });
@@ -57,6 +64,7 @@ function measureHandlers({ observer, definition }: Subject, registry: AnyRegistr
     const startedAt = performance.now();
     const ending = await call();
     runs.inc(labelsOf(handler));
+    if ("waiting" in ending) waits.inc(labelsOf(handler));
     if (handler.type !== "daemon")
       durations.observe(labelsOf(handler), (performance.now() - startedAt) / 1_000);
     return ending;

@@ -21,6 +21,7 @@ export function traceRuns({ observer, definition }: Subject): void {
     return tracer.startActiveSpan(name, { attributes, root: true }, async (span) => {
       const ending = await call();
       if (run.interrupted) span.setAttribute("crdkit.interrupted", true);
+      else if ("waiting" in ending) span.setAttribute("crdkit.waiting", ending.waiting.message);
       else if ("error" in ending) {
         span.recordException(ending.error);
         span.setStatus({ code: SpanStatusCode.ERROR, message: ending.error.message });
