@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { jsonEqual } from "../../base/json.js";
+import type { Clock } from "../../base/timers.js";
+import { namespaceDescriptor } from "../../cache/cache.js";
 import type { Feed } from "../../cache/feed.js";
 import type { Client } from "../../client/client.js";
 import type { Reading, Selection } from "../../client/list.js";
@@ -24,12 +26,23 @@ export class MemoryCluster implements Cluster {
   readonly objects = new Map<string, Stored>();
   readonly events: Required<EventInput>[] = [];
   private readonly listeners = new Set<Listener>();
-  private readonly startedAt = new Date().toISOString().replace(/\.\d+/, "");
+  /** Those that hold an object. Only globs see them, so a handler finds just the Namespaces that a test gives. */
+  private readonly namespaces = new Map<string, Stored>();
+  private namespaceFeed: Feed | undefined;
   private revision = 0;
 
-  constructor(readonly client: Client) {}
+  /** @param notInstalled The ids of the kinds that it does not serve. */
+  constructor(
+    readonly client: Client,
+    private readonly clock: Clock,
+    private readonly notInstalled: readonly string[],
+  ) {}
 
   watch(kind: Descriptor, { namespace }: Selection, feed: Feed): { relist(): void } {
+    if (this.notInstalled.includes(kindId(kind))) {
+      feed.freshnessChanged("absent");
+      return { relist: () => feed.abandonLists() };
+    }
     const scope = { ...feed.store.scope, ...(namespace && { namespaces: [namespace] }) };
     const selected = (object: Stored): boolean => kindId(object) === kindId(kind) && inScope(scope, object);
     const list = (objects: readonly Stored[]): void => {
@@ -37,8 +50,13 @@ export class MemoryCluster implements Cluster {
       for (const object of objects) feed.event("ADDED", object);
       feed.listEnded(String(this.revision));
     };
-    this.listeners.add((type, object) => selected(object) && feed.event(type, object));
-    list([...this.objects.values()].filter(selected));
+    if (kind === namespaceDescriptor) {
+      this.namespaceFeed = feed;
+      list([...this.namespaces.values()]);
+    } else {
+      this.listeners.add((type, object) => selected(object) && feed.event(type, object));
+      list([...this.objects.values()].filter(selected));
+    }
     feed.freshnessChanged("fresh");
     feed.watching();
     // This watch never lags, so a new list finds nothing new.
@@ -54,13 +72,27 @@ export class MemoryCluster implements Cluster {
     return Promise.resolve({ object, version: String(this.revision) });
   }
 
-  /** Adds or replaces an object, filling in the identity that the server would. */
-  put(object: KubernetesObject): Stored {
-    const key = keyOf(object);
-    const { uid = randomUUID(), creationTimestamp = this.startedAt } = this.objects.get(key)?.metadata ?? {};
+  /** The object with the identity that the server would fill in. */
+  identified(object: KubernetesObject): Stored {
+    const now = new Date(this.clock.now()).toISOString().replace(/\.\d+/, "");
+    const { uid = randomUUID(), creationTimestamp = now } = this.find(object)?.metadata ?? {};
     const identity = { uid, creationTimestamp, generation: 1 };
     const metadata = { ...identity, ...object.metadata, resourceVersion: String(++this.revision) };
-    const stored = { ...object, metadata } as Stored;
+    return { ...object, metadata } as Stored;
+  }
+
+  addNamespaceOf({ metadata: { namespace: name } }: KubernetesObject): void {
+    if (name === undefined || this.namespaces.has(name)) return;
+    const namespace = this.identified({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
+    this.namespaces.set(name, namespace);
+    this.namespaceFeed?.event("ADDED", namespace);
+  }
+
+  /** Adds or replaces an object. */
+  put(object: KubernetesObject): Stored {
+    this.addNamespaceOf(object);
+    const key = keyOf(object);
+    const stored = this.identified(object);
     const type = this.objects.has(key) ? "MODIFIED" : "ADDED";
     this.objects.set(key, stored);
     for (const listener of this.listeners) listener(type, stored);
@@ -100,8 +132,13 @@ export class MemoryCluster implements Cluster {
     return Promise.resolve(existed);
   }
 
-  patch(_kind: Descriptor, object: Stored, patch: object): Promise<Stored> {
-    return Promise.resolve(this.put(applyMergePatch(object, patch) as Stored));
+  /** The manager is noted, since a mark from another namespace counts only beside one. */
+  patch(_kind: Descriptor, object: Stored, patch: object, manager: string): Promise<Stored> {
+    const patched = applyMergePatch(object, patch) as Stored;
+    const { managedFields: earlier = [] } = patched.metadata;
+    const isKnown = earlier.some((entry) => entry.manager === manager);
+    const managedFields = isKnown ? earlier : [...earlier, { manager, operation: "Update" }];
+    return Promise.resolve(this.put({ ...patched, metadata: { ...patched.metadata, managedFields } }));
   }
 
   wouldCreate(): Promise<boolean> {
