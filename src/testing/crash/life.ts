@@ -1,5 +1,7 @@
 import { pino } from "pino";
 import { settlesWithin } from "../../base/timers.js";
+import type { Definition } from "../../handlers/definition.js";
+import { isGlob } from "../../handlers/namespaces.js";
 import { isWebhook } from "../../handlers/webhooks/define.js";
 import { defineOperator } from "../../operator/definition.js";
 import type { Operator } from "../../operator/operator.js";
@@ -17,6 +19,8 @@ export class Life {
   transport!: MortalTransport;
   /** The last failure of a handler, in words. */
   lastFailure: string | undefined;
+  /** Set once a child was refused for its namespace. Every run would fail alike, and so the test would pass. */
+  outOfReach: Error | undefined;
 
   constructor(
     readonly operator: Operator,
@@ -24,12 +28,13 @@ export class Life {
     { kubeConfig, logger = pino({ level: "silent" }) }: CrashTestOptions,
   ) {
     operator["~runOn"](({ webhooks, monitoring, coordination, ...own }) => {
+      const handlers = own.handlers.filter((handler) => !isWebhook(handler)) as Definition[];
       const options: OperatorOptions = {
         ...own,
-        handlers: own.handlers.filter((handler) => !isWebhook(handler)),
+        handlers,
         kubeConfig,
         logger,
-        namespaces: [namespace],
+        namespaces: namespacesOfRun(namespace, handlers, own.namespaces),
         shutdownTimeout: 0,
       };
       this.runtime = new Runtime(
@@ -41,6 +46,12 @@ export class Life {
     });
     this.runtime.observer.failed = ({ id }, { message }) => {
       this.lastFailure = `handler "${id}" failed: ${message}`;
+      const [, unwatched] = /^cannot apply .*: namespace (\S+) is not watched;/.exec(message) ?? [];
+      if (unwatched)
+        this.outOfReach ??= new Error(
+          `a child belongs in namespace ${unwatched}, which this run does not watch. Put the run's namespace ` +
+            "into that namespace's name, or list it in the operator's `namespaces`.",
+        );
     };
   }
 
@@ -49,4 +60,14 @@ export class Life {
     await this.transport.quiet();
     await this.transport.close();
   }
+}
+
+/** Never all of them, or the operator would handle what earlier runs have left. */
+function namespacesOfRun(
+  namespace: string,
+  handlers: readonly Definition[],
+  own: readonly string[] = [],
+): string[] {
+  const reachesOut = handlers.some(({ ownsElsewhere }) => ownsElsewhere.some((kind) => kind.namespaced));
+  return reachesOut ? [`*${namespace}*`, ...own.filter((name) => !isGlob(name))] : [namespace];
 }

@@ -18,7 +18,8 @@ export interface CrashTestOptions {
   readonly kubeConfig: KubeConfigSource;
   /**
    * Makes a new operator, for each start and restart. It runs in the run's namespace on the test cluster,
-   * whatever its own options say, and without coordination, monitoring or webhooks.
+   * whatever its own options say, and without coordination, monitoring or webhooks. With `ownsElsewhere` it also
+   * watches the namespaces whose names contain the run's, and those that its `namespaces` lists by name.
    */
   readonly operator: (run: CrashTestRun) => Operator | Promise<Operator>;
   /** The scenario, by name and in order. After each step the operator is left to settle, and all is compared. */

@@ -1,6 +1,9 @@
 import type { Store } from "../../cache/store.js";
 import type { Client } from "../../client/client.js";
 import { resourcePath, targetOf } from "../../client/paths.js";
+import { markKey } from "../../core/ownership.js";
+import { isGlob } from "../../handlers/namespaces.js";
+import { inScope } from "../../handlers/scope.js";
 import { labelSelector } from "../../schema/labels.js";
 import type { Stored } from "../../schema/object.js";
 
@@ -33,13 +36,10 @@ export class Survey {
     );
   }
 
-  /** Outside its namespace, an object belongs to the run if it is named after it. */
   async objects(stores: readonly Store[]): Promise<Stored[]> {
     for (const store of stores) this.#collections.add(this.#pathOf(store));
     const lists = await Promise.all([...this.#collections].map((path) => this.#list(path)));
-    const ours = lists
-      .flat()
-      .filter(({ metadata }) => `${metadata.namespace}/${metadata.name}`.includes(this.namespace));
+    const ours = lists.flat().filter((object) => this.#isOurs(object));
     // One object may have been reached through two versions.
     return [...new Map(ours.map((object) => [object.metadata.uid, object])).values()];
   }
@@ -51,14 +51,21 @@ export class Survey {
     const versions = (objects: readonly Stored[]): string =>
       String(objects.map(({ metadata }) => metadata.resourceVersion).sort());
     const stored = await this.#list(this.#pathOf(store), labels && labelSelector(labels));
-    const cached = [...store.objects.values()].filter(
-      ({ metadata }) => (metadata.namespace ?? this.namespace) === this.namespace,
-    );
-    return versions(stored) === versions(cached);
+    const watched = stored.filter((object) => inScope(store.scope, object));
+    return versions(watched) === versions([...store.objects.values()]);
   }
 
-  #pathOf({ descriptor }: Store): string {
-    return resourcePath(descriptor, { namespace: this.namespace });
+  /** Outside its namespace, an object belongs to the run if it is named after it, or marked as a child from there. */
+  #isOurs({ metadata: { namespace, name, annotations = {} } }: Stored): boolean {
+    const marks = Object.entries(annotations).flatMap(([key, mark]) =>
+      key.endsWith(markKey("")) ? mark : [],
+    );
+    return [namespace, name, ...marks].some((text) => text?.includes(this.namespace));
+  }
+
+  #pathOf({ descriptor, scope: { namespaces = [] } }: Store): string {
+    const [namespace] = namespaces.length === 1 && !namespaces.some(isGlob) ? namespaces : [];
+    return resourcePath(descriptor, { namespace });
   }
 
   async #list(path: string, labelSelector?: string): Promise<Stored[]> {

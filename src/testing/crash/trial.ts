@@ -2,7 +2,7 @@ import { milliseconds } from "../../base/duration.js";
 import { pause } from "../../client/abort.js";
 import { targetOf } from "../../client/paths.js";
 import type { Stored } from "../../schema/object.js";
-import { activityOf, storesOf } from "../activity.js";
+import { activityOf, retryHorizon, storesOf } from "../activity.js";
 import { HeldEvents } from "./held-events.js";
 import { Life } from "./life.js";
 import type { Fate } from "./mortal-transport.js";
@@ -56,6 +56,8 @@ export class Trial {
   #changed = new Set<string>();
   #objects: readonly Stored[] = [];
   #crashPoint: CrashPoint | undefined;
+  /** When a step last returned, or the operator last wrote. */
+  #movedAt = 0;
 
   constructor(
     private readonly options: CrashTestOptions,
@@ -79,6 +81,7 @@ export class Trial {
     this.#changed = new Set();
     this.#crashPoint = crashPoint;
     await act(this.run);
+    this.#movedAt = performance.now();
     const { engine } = (await this.#settled()).runtime;
     this.#crashPoint = undefined;
     const objects = await this.#survey.objects(storesOf(engine));
@@ -117,6 +120,7 @@ export class Trial {
 
   readonly #fate: Fate = ({ path, description }) => {
     this.#survey.include(path);
+    this.#movedAt = performance.now();
     // The cache may show a write, and the step end, before its event comes.
     this.#changed.add(targetOf("GET", path, false).resource.split("/")[0]!);
     if (this.#writes.push(description) !== this.#crashPoint?.write) return undefined;
@@ -183,6 +187,7 @@ export class Trial {
       if (this.#startError) throw this.#startError;
       const life = this.#lives.at(-1)!;
       const activity = await this.#activity(life);
+      if (life.outOfReach) throw life.outOfReach;
       if (activity === undefined && reviving === this.#reviving) return life;
       if (performance.now() < deadline) continue;
       const writes =
@@ -194,7 +199,9 @@ export class Trial {
   }
 
   async #activity({ runtime: { engine, phase } }: Life, lagging?: string): Promise<string | undefined> {
-    const busy = activityOf(engine) ?? (phase === "running" ? undefined : `it is ${phase}`);
+    // A handler may wait for a later step, so its rechecks get only so long to find what they look for.
+    const patience = { rechecks: performance.now() - this.#movedAt < retryHorizon };
+    const busy = activityOf(engine, patience) ?? (phase === "running" ? undefined : `it is ${phase}`);
     if (busy) return busy;
     const writes = this.#writes.length;
     // First, so that the caches are compared with what the controllers have left.
@@ -203,6 +210,6 @@ export class Trial {
     const stores = storesOf(engine).filter(({ descriptor }) => descriptor.plural !== lagging);
     const current = await Promise.all(stores.map((store) => this.#survey.isCurrent(store)));
     const moved = current.includes(false) || writes !== this.#writes.length;
-    return moved ? "its objects keep changing" : activityOf(engine);
+    return moved ? "its objects keep changing" : activityOf(engine, patience);
   }
 }
