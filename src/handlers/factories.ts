@@ -1,19 +1,21 @@
 import type { Kind, KindTypes } from "../schema/kind.js";
 import type { Stored } from "../schema/object.js";
-import type { FieldResult, NoExtra, StatusResult } from "../schema/status/result.js";
+import type { FieldResult, NoExtra, StatusFields, StatusResult } from "../schema/status/result.js";
 import type {
   ErrorDetails,
   EventDetails,
   ChangeDetails,
+  Context,
   Declared,
   Handled,
   ObjectOf,
   ScheduleDetails,
+  Tools,
   UpdateDetails,
 } from "./context.js";
 import type { CheckedFields, Fields, ValueAt } from "./field-path.js";
-import type { CommonOptions, Handler, OptionsOfType } from "./options.js";
-import type { NoWaits, RunContext, RunReads, RunTools, Waits } from "./run-context.js";
+import type { CommonOptions, CronOptions, Handler, OptionsOfType } from "./options.js";
+import type { FieldsOf, NoWaits, RunReads, RunTools, Waits } from "./run-context.js";
 
 export type Awaitable<Value> = Value | Promise<Value>;
 type FactoryType = keyof OptionsOfType<unknown>;
@@ -32,48 +34,60 @@ type Subject<T extends KindTypes, Type> = Type extends "onDelete" | "onEvent"
   ? Stored<T["object"]>
   : Handled<T["object"]>;
 
-type ToolsOf<T extends KindTypes, Type, Owns extends Kind, Reads extends Kind> = RunTools<
-  ObjectOf<Owns>,
-  ObjectOf<Reads>
-> & {
-  readonly object: Subject<T, Type>;
-};
+type ContextOf<T extends KindTypes, Type, Owns extends Kind, Reads extends Kind> = Type extends
+  "onDelete" | "onEvent"
+  ? Tools<ObjectOf<Owns>, ObjectOf<Reads>> & { readonly object: Stored<T["object"]> }
+  : Context<T["object"], ObjectOf<Owns>, ObjectOf<Reads>>;
 
-type ContextOf<T extends KindTypes, Type, Owns extends Kind, Reads extends Kind> = Type extends "onEvent"
-  ? ToolsOf<T, Type, Owns, Reads> &
-      NoWaits<"onEvent cannot wait, as it runs once for each event: use reconcile">
+type WaitsOf<T extends KindTypes, Type, Readable extends Kind> = Type extends "onEvent"
+  ? NoWaits<"onEvent cannot wait, as it runs once for each event: use reconcile">
   : Type extends "daemon"
-    ? ToolsOf<T, Type, Owns, Reads> &
-        NoWaits<"a daemon cannot wait: give it a `when`, or put it `after` a handler that waits">
-    : Type extends "onDelete"
-      ? ToolsOf<T, Type, Owns, Reads> & Waits<T["object"], ObjectOf<Owns | Reads>>
-      : RunContext<T["object"], ObjectOf<Owns>, ObjectOf<Reads>>;
+    ? NoWaits<"a daemon cannot wait: give it a `when`, or put it `after` a handler that waits">
+    : Waits<
+        FieldsOf<T["object"]> | ("status" extends keyof T ? StatusFields<T["status"]> : never),
+        ObjectOf<Readable>
+      >;
 
-/** `unknown` if children of these kinds may be recreated; otherwise a sentence for the compiler to show. */
-type Recreatable<K extends Kind, Owns extends Kind> = [K] extends [never]
-  ? unknown
-  : [Extract<K["kind"], HoldsData>] extends [never]
-    ? Declared<ObjectOf<K>, ObjectOf<Owns>, "owns">
-    : `a ${Extract<K["kind"], HoldsData>} is never recreated, since that would delete its data`;
+/** A `RunContext`, but for the object and the waits that this type of handler has. */
+type RunContextOf<T extends KindTypes, Type, Owns extends Kind, Reads extends Kind> = ContextOf<
+  T,
+  Type,
+  Owns,
+  Reads
+> &
+  RunTools<ObjectOf<Owns>, ObjectOf<Reads>> &
+  WaitsOf<T, Type, Owns | Reads>;
+
+type ErrorContextOf<T extends KindTypes, Type, Owns extends Kind, Reads extends Kind> = ContextOf<
+  T,
+  Type,
+  Owns,
+  Reads
+> &
+  RunTools<ObjectOf<Owns>, ObjectOf<Reads>> &
+  NoWaits<"onError cannot wait, as the run has already failed: wait in the handler"> &
+  ErrorDetails;
+
+/** The class, if its children may be recreated; otherwise a sentence for the compiler to show. */
+type Recreatable<K extends Kind, Owns extends Kind> = K extends { readonly kind: HoldsData }
+  ? `a ${K["kind"]} is never recreated, since that would delete its data`
+  : unknown extends Declared<ObjectOf<K>, ObjectOf<Owns>, "owns">
+    ? K
+    : Declared<ObjectOf<K>, ObjectOf<Owns>, "owns">;
 type HoldsData = "PersistentVolumeClaim" | "PersistentVolume" | "Namespace" | "CustomResourceDefinition";
 
-/** A timer has `every` or `cron`. */
-type Timing<Type, Cron> = Type extends "timer"
-  ? { readonly cron?: Cron } & (Cron extends string
-      ? {
-          readonly every?: "a timer has `every` or `cron`, and not both";
-          readonly prune?: false | "with `cron`, `prune` would delete what the earlier runs made";
-        }
-      : { readonly every: unknown })
-  : unknown;
+/** A timer with `cron` has options of its own. */
+type PlainOptions<T extends KindTypes, Type extends FactoryType, Cron> = Cron extends string
+  ? Type extends "timer"
+    ? CronOptions<Cron>
+    : never
+  : CommonOptions & OptionsOfType<Subject<T, Type>>[Type];
 
-type Details<T extends KindTypes, Type, F, Cron> = Type extends "onUpdate"
+type Details<T extends KindTypes, Type, F> = Type extends "onUpdate"
   ? UpdateDetails<F extends string ? ValueAt<T["object"], F> : DeepPartial<T["object"]>>
   : Type extends "onEvent"
     ? EventDetails
-    : Cron extends string
-      ? ScheduleDetails
-      : unknown;
+    : unknown;
 
 type DeepPartial<Value> = Value extends readonly unknown[]
   ? Value
@@ -103,15 +117,19 @@ interface TypedOptions<
     context: RunReads<ObjectOf<Owns | Elsewhere>, ObjectOf<Reads>> & { readonly object: Subject<T, Type> },
   ) => boolean | undefined;
   /** Called after each failure. It may return status fields or a builder, which never counts as success. Default: none. */
-  readonly onError?: Returning<T, undefined, ToolsOf<T, Type, Owns | Elsewhere, Reads> & ErrorDetails, E>;
+  readonly onError?: Returning<T, undefined, ErrorContextOf<T, Type, Owns | Elsewhere, Reads>, E>;
 }
 
 /** The options about children that only some handlers have. */
-interface ChildKinds<Owns extends Kind, Elsewhere extends Kind, Recreate extends Kind> {
+interface ChildKinds<Type, Owns extends Kind, Elsewhere extends Kind, Recreate extends Kind> {
   /** Like `owns`, for children in other namespaces or cluster-scoped ones. Default: none. */
-  readonly ownsElsewhere?: readonly Elsewhere[];
+  readonly ownsElsewhere?: Type extends "onEvent"
+    ? "onEvent may run before the finalizer is on, so it cannot have `ownsElsewhere`"
+    : readonly Elsewhere[];
   /** The owned kinds whose children are deleted and made again when an immutable field must change. Default: none. */
-  readonly recreate?: readonly Recreate[] & NoInfer<Recreatable<Recreate, Owns | Elsewhere>>;
+  readonly recreate?: Type extends "onEvent" | "daemon"
+    ? "this handler cannot wait for a child to go, so it cannot have `recreate`"
+    : readonly Recreatable<Recreate, Owns | Elsewhere>[];
 }
 
 type Named<Into> = Into extends string ? unknown : { readonly id: string };
@@ -128,13 +146,18 @@ export type HandlerFactory<T extends KindTypes, Type extends FactoryType> = <
   Recreate extends Kind = never,
   Cron extends string | undefined = undefined,
 >(
-  options: CommonOptions &
-    OptionsOfType<Subject<T, Type>>[Type] &
+  options: PlainOptions<T, Type, Cron> &
     TypedOptions<T, Type, Into, F, Owns, Reads, E, Elsewhere> &
-    ChildKinds<Owns, Elsewhere, Recreate> &
-    Timing<Type, Cron> &
+    ChildKinds<Type, Owns, Elsewhere, Recreate> &
     Named<Into>,
-  fn: Returning<T, Into, ContextOf<T, Type, Owns | Elsewhere, Reads> & Details<T, Type, F, Cron>, R>,
+  fn: Returning<
+    T,
+    Into,
+    RunContextOf<T, Type, Owns | Elsewhere, Reads> &
+      Details<T, Type, F> &
+      (Cron extends string ? ScheduleDetails : unknown),
+    R
+  >,
 ) => Handler;
 
 /** How to change something outside the cluster. Each action must be safe to repeat. */
@@ -168,16 +191,21 @@ export type ExternalFactory<T extends KindTypes> = <
   options: CommonOptions &
     OptionsOfType<unknown>["external"] &
     TypedOptions<T, "external", Into, F, Owns, Reads, E, Elsewhere> &
-    ChildKinds<Owns, Elsewhere, Recreate> &
+    ChildKinds<"external", Owns, Elsewhere, Recreate> &
     Named<Into> & {
       /** Looks the thing up. Undefined means that it is missing; a throw never does. */
       readonly observe: (
-        context: ContextOf<T, "external", Owns | Elsewhere, Reads>,
+        context: RunContextOf<T, "external", Owns | Elsewhere, Reads>,
       ) => Awaitable<Observed | undefined>;
     },
   actions: ExternalActions<
-    ContextOf<T, "external", Owns | Elsewhere, Reads>,
+    RunContextOf<T, "external", Owns | Elsewhere, Reads>,
     Observed,
-    Returning<T, Into, ContextOf<T, "external", Owns | Elsewhere, Reads> & { readonly observed: Observed }, R>
+    Returning<
+      T,
+      Into,
+      RunContextOf<T, "external", Owns | Elsewhere, Reads> & { readonly observed: Observed },
+      R
+    >
   >,
 ) => Handler;

@@ -73,11 +73,8 @@ export interface OptionsOfType<Resource> {
   };
   timer: {
     /** The time from the end of one run to the start of the next. Give this or `cron`. */
-    readonly every?: Duration;
-    /** The times at which it runs, such as `"30 2 * * *"`. Runs that were missed become one. */
-    readonly cron?: string;
-    /** The time zone of `cron`, such as `"Europe/Paris"`. Default: UTC. */
-    readonly timeZone?: string;
+    readonly every: Duration;
+    readonly timeZone?: "`timeZone` goes with `cron`";
     /** Runs only once `field` has been unchanged for this long. Default: 0. */
     readonly idle?: Duration;
     /** The wait before the first run, from when this process first saw the object. Default: 0. */
@@ -93,6 +90,19 @@ export interface OptionsOfType<Resource> {
     /** How long after `create` the thing may still be observed missing without being created again. Default: 0. */
     readonly creationGrace?: Duration;
   };
+}
+
+/** The options of a timer that runs at set times. The sentences are what the compiler shows. */
+export interface CronOptions<Cron = string> extends Omit<CommonOptions, "prune"> {
+  /** The times at which it runs, such as `"30 2 * * *"`. Runs that were missed become one. */
+  readonly cron: Cron;
+  /** The time zone of `cron`, such as `"Europe/Paris"`. Default: UTC. */
+  readonly timeZone?: string;
+  /** Runs only once `field` has been unchanged for this long. Default: 0. */
+  readonly idle?: Duration;
+  readonly every?: "a timer has `every` or `cron`, and not both";
+  readonly initialDelay?: "`cron` says when it runs, so it cannot have `initialDelay`";
+  readonly prune?: false | "with `cron`, `prune` would delete what the earlier runs made";
 }
 
 const commonNames: OptionNames<CommonOptions> = {
@@ -124,11 +134,17 @@ const ownNames: { [Type in keyof OptionsOfType<unknown>]: OptionNames<OptionsOfT
   onResume: {},
   onEvent: {},
   reconcile: { every: true },
-  timer: { every: true, cron: true, timeZone: true, idle: true, initialDelay: true },
+  timer: { every: true, timeZone: true, idle: true, initialDelay: true },
   daemon: { initialDelay: true },
   external: { every: true, creationGrace: true },
 };
 
 export function optionNamesOf(type: keyof OptionsOfType<unknown>): Readonly<Record<string, unknown>> {
-  return { ...commonNames, ...typedNames, ...ownNames[type], ...(type === "external" && { observe: true }) };
+  return {
+    ...commonNames,
+    ...typedNames,
+    ...ownNames[type],
+    ...(type === "timer" && { cron: true }),
+    ...(type === "external" && { observe: true }),
+  };
 }

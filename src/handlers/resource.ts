@@ -31,9 +31,10 @@ export interface ValidationProblem {
   readonly message: string;
 }
 
-type ReportArguments<T extends KindTypes> = "conditions" extends keyof T["status"]
-  ? [options?: ReportReadyOptions]
-  : [refusal: "reportReady needs status.conditions in the schema"];
+/** `unknown` if the kind has conditions; otherwise a sentence for the compiler to show. */
+type Reportable<T extends KindTypes> = "conditions" extends keyof T["status"]
+  ? unknown
+  : "reportReady needs status.conditions in the schema";
 
 /** What every generated class can do. */
 export interface ResourceStatics<T extends KindTypes> extends Kind<T> {
@@ -75,7 +76,7 @@ export interface ResourceStatics<T extends KindTypes> extends Kind<T> {
   /** Keeps something outside the cluster in step with the object, and removes it with the object. */
   readonly external: ExternalFactory<T>;
   /** Keeps one condition, by default `Ready`, true to how the other handlers stand. */
-  reportReady(...options: ReportArguments<T>): Handler;
+  reportReady(this: Reportable<T>, options?: ReportReadyOptions): Handler;
 
   /** A webhook that judges each write before it is stored. It can `deny` and `warn`. */
   readonly onValidate: ValidateFactory<T>;

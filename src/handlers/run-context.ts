@@ -2,7 +2,7 @@ import type { Duration } from "../base/duration.js";
 import type { Kind } from "../schema/kind.js";
 import type { LabelFilter } from "../schema/labels.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
-import type { MergePatch } from "../schema/status/result.js";
+import type { StatusFields } from "../schema/status/result.js";
 import type { Context, Declared, ObjectOf, Tools, TrackedReads } from "./context.js";
 
 /** Which objects `list` gives. */
@@ -14,13 +14,11 @@ export interface ListFilter {
 }
 
 /** How a run waits. */
-export interface WaitOptions<Resource = KubernetesObject> {
+export interface WaitOptions<Fields = never> {
   /** Also runs again after this long, for what no watch shows. Default: only on changes. */
   readonly recheck?: Duration;
   /** Status fields or a builder to store meanwhile. They never make an `onCreate` done. Default: none. */
-  readonly status?:
-    | ("status" extends keyof Resource ? MergePatch<NonNullable<Resource["status"]>> : never)
-    | { readonly [Symbol.toStringTag]: "StatusBuilder" };
+  readonly status?: Fields | { readonly [Symbol.toStringTag]: "StatusBuilder" };
 }
 
 /** How a child lives. */
@@ -61,13 +59,21 @@ type Awaits<Value> = [Extract<Value, PromiseLike<unknown>>] extends [never]
   ? unknown
   : "this is a promise, which is never missing: await it first";
 
+/** `Awaits` has no answer for a type parameter, whose constraint can still show that it is no promise. */
+type NoPromise = ((object | string | number | boolean) & { readonly then?: undefined }) | null | undefined;
+
+/** Some fields of an object's status. */
+export type FieldsOf<Resource> = {
+  [Key in keyof Resource]-?: Key extends "status" ? StatusFields<NonNullable<Resource[Key]>> : never;
+}[keyof Resource];
+
 /** Waiting ends the run, as neither success nor failure. It runs again when `field` or something that it read changes. */
-export interface Waits<Resource = KubernetesObject, Readable = never> {
+export interface Waits<Fields = never, Readable = never> {
   /** Returns `value`, unless that is undefined, null or false. Then it waits for what `message` names. */
   readonly waitFor: <Value>(
-    value: Value & Awaits<Value>,
+    value: Value & (Awaits<Value> | NoPromise),
     message: string,
-    options?: WaitOptions<Resource>,
+    options?: WaitOptions<Fields>,
   ) => Exclude<Value, undefined | null | false>;
   /** Waits until each object is ready, as `readiness` judges. One that has failed fails the handler until it changes. */
   readonly waitUntilReady: <const Objects extends readonly unknown[]>(
@@ -77,7 +83,9 @@ export interface Waits<Resource = KubernetesObject, Readable = never> {
           ? Declared<Objects[I], Readable, "reads">
           : Objects[I] extends PromiseLike<unknown>
             ? Awaits<Objects[I]>
-            : "this may be missing: pass it through waitFor first");
+            : Objects[I] extends readonly unknown[]
+              ? "this is a list: spread it"
+              : "this may be missing: pass it through waitFor first");
     }
   ) => void;
 }
@@ -93,7 +101,7 @@ export interface NoWaits<Why extends string> {
  * `RunContext<Database, StatefulSet | Secret, ConfigMap>`.
  */
 export interface RunContext<Resource = KubernetesObject, Owns = never, Reads = never>
-  extends RunTools<Owns, Reads>, Waits<Resource, Owns | Reads> {
+  extends RunTools<Owns, Reads>, Waits<FieldsOf<Resource>, Owns | Reads> {
   /** The latest object, with the results of earlier handlers. It is shared: never change it. */
   readonly object: Context<Resource>["object"];
 }
