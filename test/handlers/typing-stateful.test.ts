@@ -101,7 +101,7 @@ const accepted = {
     await runHandlers([], request, { client: real });
     await runHandlers([], request, { client: partial });
     await runHandlers([], request, { client: { get: vi.fn<Client["get"]>() as Client["get"], create: async () => map as never, list: (kind, options) => real.list(kind, options) } });
-    await runHandlers([], request, { client: { patch: (kind, at, change) => real.patch(kind, at, change), watch: (kind) => real.watch(kind), create: (kind, input, options) => real.create(kind, input, options) } });`,
+    await runHandlers([], request, { client: { patch: (kind, at, change) => real.patch(kind, at, change), watch: (kind) => real.watch(kind) } });`,
 };
 
 const inReconcile = (body: string) =>
