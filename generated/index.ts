@@ -2,4 +2,6 @@
 
 export * as certManagerIo from "./cert-manager.io/index.js";
 export * as iamExampleCom from "./iam.example.com/index.js";
+export * as monitoringCoreosCom from "./monitoring.coreos.com/index.js";
+export * as postgresExampleCom from "./postgres.example.com/index.js";
 export * as webExampleCom from "./web.example.com/index.js";
