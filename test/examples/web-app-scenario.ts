@@ -39,7 +39,7 @@ export function webAppScenario(client: Client, namespace: string, admin: string)
   }
   const reaches = (expected: object) => expect.poll(state, { interval: 100 }).toMatchObject(expected);
   const endState = {
-    reason: "Available",
+    reason: "Succeeded",
     readyReplicas: 2,
     url: "http://shop.NAMESPACE.svc",
     replicas: 2,
@@ -53,7 +53,7 @@ export function webAppScenario(client: Client, namespace: string, admin: string)
     async create() {
       await steps.createSecret();
       await steps.createApp();
-      await reaches({ reason: "Progressing", owned: [true, true] });
+      await reaches({ reason: "Waiting", readyReplicas: 0, owned: [true, true] });
     },
     /** Plays the Deployment's controller, which this control plane lacks. */
     async podsBecomeReady(readyReplicas: number) {
@@ -63,14 +63,19 @@ export function webAppScenario(client: Client, namespace: string, admin: string)
         replicas: 2,
         updatedReplicas: 2,
         readyReplicas,
+        availableReplicas: readyReplicas,
+        conditions: [
+          { type: "Available", status: readyReplicas === 2 ? "True" : "False" },
+          { type: "Progressing", status: "True", reason: "NewReplicaSetAvailable" },
+        ],
       });
-      await reaches({ readyReplicas, reason: readyReplicas === 2 ? "Available" : "Progressing" });
+      await reaches({ readyReplicas, reason: readyReplicas === 2 ? "Succeeded" : "Waiting" });
     },
     async changeSecret() {
       const before = await template();
       await client.patch(Secret, ref, { stringData: { GREETING: "good day" } });
       await expect.poll(template).not.toEqual(before);
-      await reaches({ reason: "Progressing" });
+      await reaches({ reason: "Waiting" });
     },
   };
 

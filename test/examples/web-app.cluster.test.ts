@@ -49,7 +49,11 @@ describeCluster("the web-app example", () => {
     for (const ready of [1, 2, 0]) await s.podsBecomeReady(ready);
     const { metadata, status } = (await client.get(WebApp, s.ref))!;
     expect(status?.conditions).toMatchObject([
-      { type: "Ready", status: "False", message: "0 of 2 replicas are ready" },
+      {
+        type: "Ready",
+        status: "False",
+        message: expect.stringMatching(/^deploy: waiting for the Deployment: .*0.*2/),
+      },
     ]);
     expect(metadata.annotations).toBeUndefined();
   });
@@ -58,9 +62,12 @@ describeCluster("the web-app example", () => {
     const s = await setUp();
     await s.start();
     await s.createApp();
-    await s.reaches({ reason: "Failed", replicas: undefined });
+    await expect
+      .poll(async () => (await client.get(WebApp, s.ref))?.status?.conditions)
+      .toMatchObject([{ reason: "Waiting", message: "deploy: waiting for Secret shop" }]);
+    await s.reaches({ replicas: undefined });
     await s.createSecret();
-    await s.reaches({ reason: "Progressing", replicas: 2 });
+    await s.reaches({ reason: "Waiting", replicas: 2 });
   });
 
   test("a child that is changed or deleted is put back", async () => {
@@ -96,7 +103,9 @@ describeCluster("the web-app example", () => {
     const spec = { replicas: 2, image: "shop:1.0", port: 3000, secretName: "shop" };
     await s.createSecret();
     await client.create(WebAppV1alpha1, { metadata: { ...s.ref, labels: { tier: "gold" } }, spec });
-    await s.reaches({ reason: "Progressing" });
+    await expect
+      .poll(async () => (await client.get(WebApp, s.ref))?.status?.conditions?.[0]?.message)
+      .toContain("waiting for the Deployment");
 
     const current = (await client.get(WebApp, s.ref))!;
     expect(current.spec).toEqual({
