@@ -53,9 +53,12 @@ function matches(desired: unknown, live: unknown, owned: unknown, place: Place):
   }
   if (isList(desired)) return isList(live) && itemsMatch(desired, live, members, owned, itemsOf(place));
   if (!isRecord(desired) || !isRecord(live)) return false;
-  const names = Object.keys(desired);
+  // A built-in kind stores no empty list, whether or not the manager is recorded as its owner.
+  const isDropped = (name: string): boolean =>
+    place.builtIn && jsonEqual(desired[name], []) && own(live, name) === undefined;
+  const names = Object.keys(desired).filter((name) => !isDropped(name));
   return (
-    names.length === members.length &&
+    names.length === members.filter((member) => !isDropped(member.slice(2))).length &&
     names.every((name) =>
       matches(desired[name], own(live, name), own(owned, `f:${name}`), fieldOf(place, name)),
     )

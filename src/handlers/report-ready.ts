@@ -1,6 +1,7 @@
 import { isList } from "../base/json.js";
 import { checkOptions } from "../base/options.js";
 import type { Kind } from "../schema/kind.js";
+import type { Schema } from "../schema/schema.js";
 import { defineHandler, findStatusField } from "./define.js";
 import { isHandler, type Definition } from "./definition.js";
 import type { Handler } from "./options.js";
@@ -21,7 +22,7 @@ export function defineReport(kind: Kind, options: ReportReadyOptions = {}): Defi
   checkOptions(name, options, { type: true, of: true });
   const { type = "Ready", of } = options;
   const conditions = findStatusField(kind["~descriptor"].schema, "conditions");
-  if (!conditions || (conditions.items?.properties && !conditions.items.properties.status))
+  if (!conditions || !holdsConditions(conditions))
     throw new TypeError(
       `${name}: the schema has no status.conditions with a type and a status. Add them to the CRD.`,
     );
@@ -31,6 +32,13 @@ export function defineReport(kind: Kind, options: ReportReadyOptions = {}): Defi
     throw new TypeError(`${name}: \`of\` must be a list of one or more handlers, not of their ids.`);
   const handler = defineHandler(kind, "reconcile", { id: type, after: of ?? [] }, () => {});
   return { ...handler, key: `reportReady/${type}`, variant: "report" };
+}
+
+/** What the schema leaves open counts as fitting. */
+function holdsConditions({ type = "array", items = {} }: Schema): boolean {
+  const { type: itemType = "object", properties } = items;
+  const hasFields = !properties || ("type" in properties && "status" in properties);
+  return type === "array" && itemType === "object" && hasFields;
 }
 
 /** Fills in the default for `of`, which depends on the operator's other handlers of the kind. */

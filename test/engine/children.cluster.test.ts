@@ -21,6 +21,9 @@ const deployment = (cpu: string) =>
       name: "web",
       image: "web",
       env,
+      // The server stores neither: one is an atomic list, and the other a map list.
+      args: [],
+      volumeMounts: [],
       ports: [{ containerPort: 80 }],
       resources: { limits: { cpu } },
     };
