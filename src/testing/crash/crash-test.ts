@@ -20,6 +20,7 @@ export async function crashTest(options: CrashTestOptions): Promise<CrashTestRes
   checkOptions("crashTest", options, {
     kubeConfig: true,
     operator: true,
+    operatorKubeConfig: true,
     steps: true,
     outside: true,
     ignore: true,

@@ -25,14 +25,14 @@ export class Life {
   constructor(
     readonly operator: Operator,
     namespace: string,
-    { kubeConfig, logger = pino({ level: "silent" }) }: CrashTestOptions,
+    { kubeConfig, operatorKubeConfig = kubeConfig, logger = pino({ level: "silent" }) }: CrashTestOptions,
   ) {
     operator["~runOn"](({ webhooks, monitoring, coordination, ...own }) => {
       const handlers = own.handlers.filter((handler) => !isWebhook(handler)) as Definition[];
       const options: OperatorOptions = {
         ...own,
         handlers,
-        kubeConfig,
+        kubeConfig: operatorKubeConfig,
         logger,
         namespaces: namespacesOfRun(namespace, handlers, own.namespaces),
         shutdownTimeout: 0,

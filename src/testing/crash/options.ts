@@ -22,6 +22,8 @@ export interface CrashTestOptions {
    * watches the namespaces whose names contain the run's, and those that its `namespaces` lists by name.
    */
   readonly operator: (run: CrashTestRun) => Operator | Promise<Operator>;
+  /** What the operator connects with, such as `kubeConfigForOperator` gives. Default: `kubeConfig`. */
+  readonly operatorKubeConfig?: KubeConfigSource;
   /** The scenario, by name and in order. After each step the operator is left to settle, and all is compared. */
   readonly steps: Readonly<Record<string, (run: CrashTestRun) => unknown>>;
   /** Reads, as JSON, what the run has made outside the cluster. Default: only the cluster is compared. */

@@ -26,11 +26,9 @@ export function crashes(stage: Stage, { full }: { full: boolean }) {
   const steps: CrashTestOptions["steps"] = {
     async "create the cluster"({ namespace }) {
       const applicationNamespace = `${namespace}-app`;
-      await client.patch(
-        Namespace,
-        { name: applicationNamespace },
-        { metadata: { labels: consentTo(namespace) } },
-      );
+      await client.create(Namespace, {
+        metadata: { name: applicationNamespace, labels: consentTo(namespace) },
+      });
       const spec = { applicationNamespace, deletionPolicy, ...(full && { migration, backup: {} }) } as const;
       await client.create(PostgresCluster, { metadata: ref(namespace), spec });
       await becomesReady(PostgresCluster, namespace);
@@ -47,7 +45,6 @@ export function crashes(stage: Stage, { full }: { full: boolean }) {
   return crashTest({
     kubeConfig: stage.plane.kubeConfig,
     operatorKubeConfig: stage.operatorKubeConfig,
-    otherNamespaces: ["app"],
     // A backup in only one run would be a difference.
     operator: () => stage.operator({ backupSchedule: "0 0 29 2 *" }),
     steps: Object.fromEntries(Object.entries(steps).filter(([name]) => full || name.endsWith("cluster"))),
