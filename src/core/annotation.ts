@@ -46,6 +46,8 @@ const formatVersion = 1;
 const sizeBudget = 16 * 1024;
 /** The server's limit for all annotations of an object together. */
 const annotationsLimit = 256 * 1024;
+/** The start of the year 3000. No time that crdkit stores is later. */
+const latestTime = Date.UTC(3000);
 const empty: Annotation = { records: {} };
 
 export function stateAnnotation(operator: string): string {
@@ -101,6 +103,8 @@ function isRecords(value: unknown): value is Records {
   const isHandlerRecord = (record: unknown): boolean =>
     isRecord(record) &&
     isList(record.steps ?? []) &&
-    [record.createdAt ?? 0, record.scheduledAt ?? 0].every((time) => typeof time === "number");
+    [record.createdAt ?? 0, record.scheduledAt ?? 0].every(
+      (time) => typeof time === "number" && time >= 0 && time < latestTime,
+    );
   return isRecord(value) && Object.values(value).every(isHandlerRecord);
 }

@@ -45,7 +45,10 @@ export function waitUntilReady(run: Run, objects: readonly Stored[]): void {
     };
   });
   const failed = judged.find(({ state }) => state === "failed");
-  if (failed) throw new PermanentError(`${failed.what} has failed: ${failed.message}`);
+  const failure = failed?.message.startsWith("it has failed")
+    ? failed.message.slice("it ".length)
+    : `has failed: ${failed?.message}`;
+  if (failed) throw new PermanentError(`${failed.what} ${failure}`);
   const unready = judged.find(({ state }) => state !== "ready");
   if (unready)
     run.wait(
