@@ -79,7 +79,7 @@ export class Cache {
 
   /** How far the feeds have got, for the replica that takes over. */
   positions(): Positions {
-    const feeds = [...this.open.keys()].filter(({ caughtUp }) => caughtUp);
+    const feeds = [...this.open.keys()].filter(({ caughtUp, lostReply }) => caughtUp && !lostReply);
     return Object.fromEntries(feeds.map((feed) => [feedId(feed), feed.newestVersion]));
   }
 
@@ -164,6 +164,9 @@ export class Cache {
     for (const feed of feeds) feed.beginWrite(feed.store.keyOf(ref));
     try {
       return await write();
+    } catch (error) {
+      if (isOutage(error)) for (const feed of feeds) feed.lostReply = true;
+      throw error;
     } finally {
       for (const feed of feeds) feed.endWrite(feed.store.keyOf(ref));
     }

@@ -43,6 +43,8 @@ export class Feed implements ListWatchSink {
   hasListed = false;
   /** It has listed since this process last took over objects, so it shows all that their last owner did. */
   caughtUp = false;
+  /** A write since its last list may have landed at a version that it does not know. */
+  lostReply = false;
   /** The resource version that the watch has reached. */
   version = "0";
   /** Set by whoever opens the watch. */
@@ -165,6 +167,7 @@ export class Feed implements ListWatchSink {
 
   listStarted(): void {
     this.list = { waiters: this.nextListWaiters.splice(0), late: false };
+    this.lostReply = false;
     for (const overlay of this.overlays.values()) overlay.beforeList = true;
   }
 

@@ -116,6 +116,11 @@ export function isNamespaceTerminating(error: unknown): boolean {
   );
 }
 
+/** A policy or a webhook forbids the write, for a reason other than an immutable field. It may allow it later. */
+export function isDeniedByAdmission({ status: { message = "" } }: ApiError): boolean {
+  return /ValidatingAdmissionPolicy '|admission webhook "/.test(message) && !/immutable/i.test(message);
+}
+
 /** The OwnerReferencesPermissionEnforcement plugin lets only those who may delete an object change its owners. */
 export function isOwnerChangeForbidden(error: unknown): error is ForbiddenError {
   return error instanceof ForbiddenError && error.message.includes("ownerRef on a resource you can't delete");

@@ -57,7 +57,8 @@ class Inbox implements ListWatchSink {
   readonly #onError: OnError | undefined;
   readonly #stop: AbortController;
   #unread: WatchEvent<Stored>[] = [];
-  #listing = false;
+  /** What the list in progress has found. */
+  #listed: WatchEvent<Stored>[] | undefined;
   #failure: { readonly error: unknown } | undefined;
   #hasListed: boolean;
   #wake = (): void => {};
@@ -84,23 +85,25 @@ class Inbox implements ListWatchSink {
   }
 
   listStarted(): void {
-    this.#listing = true;
+    this.#listed = [];
   }
 
   listEnded(): void {
-    this.#listing = false;
+    this.#passListOn();
     this.#hasListed = true;
   }
 
   event(type: WatchEventType, object: Stored): void {
     if (type === "DELETED") this.#known.delete(object.metadata.uid);
     else this.#known.set(object.metadata.uid, object);
+    if (this.#listed) return void this.#listed.push({ type, object });
     this.#unread.push({ type, object });
     this.#wake();
-    if (!this.#listing && this.#unread.length >= mostUnread) this.#stop.abort();
+    if (this.#unread.length >= mostUnread) this.#stop.abort();
   }
 
   failed(error: Error): void {
+    this.#passListOn();
     try {
       if (this.#onError) this.#onError(error);
       // Before anything has worked, the fault is more likely a wrong address or certificate than an outage.
@@ -109,5 +112,14 @@ class Inbox implements ListWatchSink {
       this.#failure = { error: thrown };
       this.#stop.abort();
     }
+  }
+
+  /** Deletions come first, so that a reader never holds two objects that did not exist together. */
+  #passListOn(): void {
+    const events =
+      this.#listed?.toSorted((a, b) => Number(b.type === "DELETED") - Number(a.type === "DELETED")) ?? [];
+    this.#listed = undefined;
+    this.#unread = this.#unread.concat(events);
+    if (events.length > 0) this.#wake();
   }
 }

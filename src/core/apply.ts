@@ -16,7 +16,15 @@ import { validateObject } from "../schema/validate.js";
 import { toWire } from "../schema/wire.js";
 import { ownershipPatch, managersOf, type Child, type Applier } from "./children.js";
 import { appliers, isApplied } from "./managed-fields.js";
-import { claimOn, isElsewhere, markKey, withOwnership, withoutMarks, type Ownership } from "./ownership.js";
+import {
+  claimOn,
+  isElsewhere,
+  managersOn,
+  markKey,
+  withOwnership,
+  withoutMarks,
+  type Ownership,
+} from "./ownership.js";
 
 /** One call of `apply`. */
 export interface ApplyCall extends Applier {
@@ -48,6 +56,8 @@ export function asChild(
   const { name, namespace = parent.metadata.namespace, labels, annotations, ...given } = child.metadata;
   // A copy of a live object has these, and they are the server's to set.
   const { uid, resourceVersion, generation, creationTimestamp, managedFields, ...rest } = given;
+  // The original's owners are not the copy's, and the garbage collector would delete it with them, or at once.
+  if (uid !== undefined) delete rest.ownerReferences;
   const what = `cannot apply ${descriptor.kind} ${JSON.stringify(name ?? "")}`;
   if (!name) throw new PermanentError(`${what}: it needs metadata.name`);
   if (descriptor.namespaced && !namespace) throw new PermanentError(`${what}: it needs metadata.namespace`);
@@ -119,7 +129,7 @@ export function nextStep(
 
 /** Why a child whose immutable field must change is not deleted and made again, and what to do about it. */
 export function whyNotRecreated(
-  { operator, handler, parent, descriptor, options }: ApplyCall,
+  { operator, handler, parent, descriptor, child, options }: ApplyCall,
   live: Stored,
 ): string | undefined {
   const claim = claimOn(operator, parent, live);
@@ -127,6 +137,12 @@ export function whyNotRecreated(
   if (holdsData(descriptor)) return `It holds data, ${byHand}`;
   if (claim.by !== "this parent" || claim.adopted) return `It was adopted, ${byHand}`;
   if (claim.keep || options.keep) return `It is kept, ${byHand}`;
+  const selected = Object.entries(valueAt(child, ["spec", "selector", "matchLabels"]) ?? {});
+  const strandsPods = selected.some(
+    ([key, value]) => valueAt(live, ["spec", "template", "metadata", "labels", key]) !== value,
+  );
+  if (descriptor.kind === "StatefulSet" && strandsPods)
+    return `Its Pods would not match the new selector, ${byHand}`;
   if (recreates(handler, descriptor)) return undefined;
   return `To have it deleted and made again, add ${descriptor.kind} to this handler's \`recreate\``;
 }
@@ -161,11 +177,14 @@ function ownershipFor(
   live: Stored | undefined,
 ): { ownership: Ownership | undefined; changesOwner: boolean } {
   const { operator, handler, parent, descriptor, child, options } = call;
-  const { keep = false } = options;
+  let { keep = false } = options;
   if (!live) return { ownership: { keep, adopted: false }, changesOwner: false };
   const claim = claimOn(operator, parent, live);
   const what = `cannot apply ${child.kind} "${child.metadata.name}"`;
   if (claim.by === "another") throw new Error(`${what}: it is ${claim.who}; give the child another name`);
+  // Another handler that applies it may be the one that keeps it.
+  const isShared = managersOn(operator, live).some((manager) => !managersOf(call).includes(manager));
+  keep ||= claim.by === "this parent" && claim.keep && isShared;
   if (claim.by !== "nobody")
     return {
       ownership: { keep, adopted: claim.adopted },

@@ -64,10 +64,15 @@ export function mergeRecords(state: ObjectState, before: Stored): ObjectState {
 export function preparedRecords(state: ObjectState, passes: Passes, now: number): Records {
   let { records } = state;
   if (state.kind.annotationKey === undefined || state.annotation.problem === "newer") return records;
+  const orphans = state.deletion === "orphan" && hasFinalizer(state.kind.operator, state.object);
   for (const handler of state.kind.handlers) {
     const before = records[handler.key];
     const record = prepare(handler, before ?? inherited(records, handler), state.projected, passes, now);
     if (record && record !== before) records = { ...records, [handler.key]: record };
+    // Kubernetes keeps no trace of the policy, and the clean-up may be a restart away, behind other delete handlers.
+    const cleansUp = traitsOf(handler).stage === "terminating" && handler.ownsElsewhere.length > 0;
+    if (cleansUp && orphans && !record?.orphans && !record?.done)
+      records = { ...records, [handler.key]: { ...record, orphans: true } };
   }
   return records;
 }
@@ -103,7 +108,9 @@ export function metadataChange(state: ObjectState, view: View, passes: Passes): 
   return {
     records: differing.length > 0 ? records : undefined,
     finalizer: wants === has ? undefined : wants,
-    urgent: !terminating && ((wants && !has) || differing.some(comesFirst)),
+    urgent: terminating
+      ? differing.some((key) => own(records, key)?.orphans && !own(annotation.records, key)?.orphans)
+      : (wants && !has) || differing.some(comesFirst),
   };
 }
 

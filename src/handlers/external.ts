@@ -115,7 +115,8 @@ async function remove(external: External, context: AnyContext, control: RunContr
   // Once the finalizer is gone, nothing can come back for a thing that was left by mistake.
   if (await external.retain?.(context)) return control.confirm("retain", { reads: true });
   const observed = await observeSettled(external, context, control);
-  if (observed === undefined) return;
+  // What it read may have told `observe` where to look.
+  if (observed === undefined) return control.confirm("delete", { reads: true });
   await control.saveCreatedAt(undefined);
   await control.confirm("delete", { reads: true });
   await external.delete?.({ ...context, observed });

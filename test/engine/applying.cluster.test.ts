@@ -232,6 +232,51 @@ describeCluster("applying", () => {
       expect((await s.child()).metadata.uid).toBe(uid);
     });
 
+    test("deletes no StatefulSet whose Pods its successor could not take over", async () => {
+      const { spec } = statefulSet("1Gi");
+      const labels = { app: "other" };
+      const moved = {
+        spec: {
+          ...spec,
+          selector: { matchLabels: labels },
+          template: { ...spec.template, metadata: { labels } },
+        },
+      };
+      const s = await scene(StatefulSet, [{ spec }, moved], { recreate: [StatefulSet] });
+      await s.reached(0);
+      await s.patch({ spec: { size: 1 } });
+      await s.logged("Its Pods would not match the new selector");
+      expect(s.proxy.find({ verb: "delete" })).toEqual([]);
+    });
+
+    test("is not what an admission policy's denial means", async () => {
+      const s = await scene(ConfigMap, [{ data: { value: "a" } }, { data: { value: "b" } }], {
+        recreate: [ConfigMap],
+      });
+      await s.reached(0);
+      const path = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic";
+      const metadata = { name: s.namespace };
+      const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": s.namespace } };
+      const resourceRules = [
+        { apiGroups: [""], apiVersions: ["v1"], operations: ["UPDATE"], resources: ["configmaps"] },
+      ];
+      const validations = [{ expression: "false", message: "change freeze" }];
+      await cluster.request("POST", `${path}ies`, {
+        metadata,
+        spec: { matchConstraints: { namespaceSelector, resourceRules }, validations },
+      });
+      await cluster.request("POST", `${path}ybindings`, {
+        metadata,
+        spec: { policyName: s.namespace, validationActions: ["Deny"] },
+      });
+      const probe = () =>
+        s.client.patch(ConfigMap, s.ref("child"), { data: { value: "c" } }, { dryRun: true }).catch(String);
+      await expect.poll(probe).toContain("422");
+      await s.patch({ spec: { size: 1 } });
+      await s.logged("422 Invalid");
+      expect(s.proxy.find({ verb: "delete" })).toEqual([]);
+    });
+
     test("deletes nothing for a version of the parent that has been taken back", async () => {
       const s = await scene(ConfigMap, [immutable("a"), immutable("b")], { recreate: [ConfigMap] });
       const { uid } = (await s.reached(0)).metadata;

@@ -62,16 +62,29 @@ describeCluster("results", () => {
     expect(run).toHaveBeenCalledOnce();
   });
 
-  test("a result whose write was applied but not answered is not applied twice", async () => {
-    const s = await stage(Widget);
-    s.proxy.inject({ on: { resource: "widgets/status" }, drop: "reply" });
-    await s.start([
-      Widget.onCreate({ id: "count" }, () => Widget.status().update("count", (n = 0) => n + 1)),
-    ]);
-    await s.create();
-    await expect.poll(s.state).toEqual({ "onCreate/count": { done: true } });
-    expect(await s.status()).toEqual({ count: 1 });
-  });
+  test.each(["before", "after"])(
+    "a result whose write was applied but not answered is not applied twice, with its event %s the error",
+    async (order) => {
+      const s = await stage(Widget);
+      const { engine } = await s.start([
+        Widget.onCreate({ id: "count" }, () => Widget.status().update("count", (n = 0) => n + 1)),
+      ]);
+      const [feed] = engine.cache.feedsOf([...engine.controllers.values()][0]!.store);
+      const watched = () => feed!.latest(`${s.namespace}/one`);
+      s.proxy.inject({
+        on: { resource: "widgets/status" },
+        drop: "reply",
+        before: () => void (order === "after" && s.proxy.watches().hold()),
+        after: async () =>
+          void (
+            order === "before" && (await vi.waitFor(() => expect(watched()).toHaveProperty("status"), 30_000))
+          ),
+      });
+      await s.create();
+      await expect.poll(s.state).toEqual({ "onCreate/count": { done: true } });
+      expect(await s.status()).toEqual({ count: 1 });
+    },
+  );
 
   test("observedGeneration is that of the object that the handler saw", async () => {
     const s = await stage(Widget);
@@ -223,6 +236,7 @@ describeCluster("results", () => {
         await expect.poll(() => s.writes()[0]?.code).toBe(409);
         s.proxy.watches().expire();
         outage.release();
+        await expect.poll(() => run).toHaveBeenCalledTimes(2);
       }
       await s.settle();
       expect(await s.status()).toEqual({ b: "ran" });

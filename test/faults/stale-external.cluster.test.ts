@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { ConfigMap } from "crdkit/k8s";
 import { beforeAll, expect, test, vi } from "vitest";
 import { fleet } from "../coordination/fleet.js";
 import { stage } from "../engine/stage.js";
@@ -110,5 +111,31 @@ describeCluster("acts outside the cluster", () => {
     await expect.poll(() => s.proxy.find({ resource: "widgets" })).not.toEqual([]);
     await idle(runtime);
     expect(clean).toHaveBeenCalledTimes(1);
+  });
+
+  test("a thing is not taken as gone on the strength of a stale read", async () => {
+    const s = await stage(Widget);
+    const things = new Set<string>();
+    await s.client.create(ConfigMap, { metadata: s.ref("where"), data: { at: "old" } });
+    const at = ({ get }) => get(ConfigMap, { name: "where" }).data.at;
+    await s.start([
+      Widget.external(
+        { id: "thing", reads: [ConfigMap], observe: (context) => things.has(at(context)) || undefined },
+        {
+          create: (context) => void things.add(at(context)),
+          delete: (context) => void things.delete(at(context)),
+        },
+      ),
+    ]);
+    await s.create();
+    await expect.poll(() => things.size).toBe(1);
+    await s.settle();
+    s.proxy.watches({ resource: "configmaps" }).hold();
+    things.clear();
+    things.add("new");
+    await s.client.patch(ConfigMap, s.ref("where"), { data: { at: "new" } });
+    await s.delete();
+    await expect.poll(() => s.get()).toBeUndefined();
+    expect([...things]).toEqual([]);
   });
 });

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { cp, rename, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -47,12 +48,15 @@ describeCluster("after etcd is restored from a snapshot", () => {
       return Object.fromEntries(objects.map(({ metadata, status }) => [metadata.name, status]));
     };
     const handled = (count: number) => ({ a: "created", count });
+    const stalls = new Set<string>();
     const operator = new Operator({
       name: "test.example.com",
       handlers: [
         Widget.onCreate({ into: "a" }, () => "created"),
-        Widget.reconcile({ into: "count", owns: [ConfigMap] }, async ({ object, apply }) => {
+        Widget.reconcile({ into: "count", owns: [ConfigMap] }, async ({ object, apply, signal }) => {
           await apply(configMap(object.metadata.name));
+          // A run that began before the restore ends after it, with a result that the old history had stored.
+          if (stalls.delete(object.metadata.name)) await once(signal, "abort");
           return object.spec.size;
         }),
       ],
@@ -72,6 +76,9 @@ describeCluster("after etcd is restored from a snapshot", () => {
     for (let size = 2; size <= 60; size++) await client.patch(Widget, ref("changed"), { spec: { size } });
     await expect.poll(statuses).toEqual({ added: handled(1), changed: handled(60) });
 
+    stalls.add("changed");
+    operator.trigger(Widget, ref("changed"));
+    await expect.poll(() => stalls.size).toBe(0);
     await restore();
     await create("later");
     await expect.poll(statuses).toEqual({ changed: handled(1), deleted: handled(1), later: handled(1) });

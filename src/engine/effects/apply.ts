@@ -1,7 +1,12 @@
 import { jsonEqual } from "../../base/json.js";
 import { checkOptions } from "../../base/options.js";
 import type { Store } from "../../cache/store.js";
-import { InvalidError, isNamespaceTerminating, isOwnerChangeForbidden } from "../../client/errors.js";
+import {
+  InvalidError,
+  isDeniedByAdmission,
+  isNamespaceTerminating,
+  isOwnerChangeForbidden,
+} from "../../client/errors.js";
 import {
   asChild,
   isRunningJob,
@@ -176,6 +181,7 @@ async function overcome(
   const { live, desired, error } = refusal;
   const { descriptor } = store;
   const { cache, cluster } = run.worker.services;
+  if (isDeniedByAdmission(error)) throw error;
   if (await clearWay(run, store, refusal))
     return cache.refresh(descriptor, live.metadata, run.worker.readsOf(run.handler));
 

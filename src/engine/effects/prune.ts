@@ -1,11 +1,13 @@
 import type { Store } from "../../cache/store.js";
 import { ignoreNotFound } from "../../client/errors.js";
-import { pruning, removal, type Removal } from "../../core/children.js";
+import { pruning, removal, type Child, type Removal } from "../../core/children.js";
 import { isElsewhere, keysOfParent, markKey } from "../../core/ownership.js";
 import { recordOf } from "../../core/state.js";
 import { recurs } from "../../core/traits.js";
 import { isGlob } from "../../handlers/namespaces.js";
 import { kindId } from "../../handlers/scope.js";
+import { groupOf } from "../../handlers/webhooks/define.js";
+import { objectKey } from "../../schema/content.js";
 import type { Stored } from "../../schema/object.js";
 import { childKey, mostAttempts, removeChild } from "./children.js";
 import type { Run } from "./run.js";
@@ -20,8 +22,9 @@ export async function pruneChildren(run: Run): Promise<void> {
   // Only a run that got to apply all that it wants can say what is left over.
   if (run.skippedStep || run.interrupted || (run.requeueDelay !== undefined && !recurs(handler))) return;
   const { sources } = worker.services;
+  const applied = new Set(Array.from(run.applied?.values() ?? [], identityOf));
   const decide = (child: Stored): Removal | undefined =>
-    run.applied?.has(childKey(child)) ? undefined : pruning({ ...run.applier, parent: worker.object }, child);
+    applied.has(identityOf(child)) ? undefined : pruning({ ...run.applier, parent: worker.object }, child);
   const [uid] = keysOfParent(run.object);
   const leftOver = sources
     .of(handler, "owns")
@@ -40,6 +43,11 @@ export async function pruneChildren(run: Run): Promise<void> {
   if (doubt === undefined) return;
   run.log.info(`pruning is put off, because ${doubt}`);
   run.requeueDelay = Math.min(run.requeueDelay ?? Infinity, pruneRetry);
+}
+
+/** It has no API version: a handler that owns a kind in two versions sees each child in both. */
+function identityOf({ apiVersion, kind, metadata }: Child): string {
+  return `${groupOf(apiVersion)}/${kind} ${objectKey(metadata)}`;
 }
 
 /** Does what the garbage collector cannot. The cache may lack a child that is very new, so it asks the server. */

@@ -144,20 +144,22 @@ async function writeStatus(worker: Worker, only?: Result): Promise<void> {
     const metadata = write.patch && !hasSubresource && owedMetadata(markStored(state, write.results), worker);
     return metadata ? { ...write.patch, ...metadataPatch(state, metadata) } : write.patch;
   };
-  try {
-    await update(
-      worker,
-      (latest, observe) =>
-        cluster.updateStatus(worker.host.kind.descriptor, latest, (current, hasSubresource) =>
-          observe(current) ? patchFor(hasSubresource) : undefined,
-        ),
-      (object) => sent && worker.dispatch({ type: "statusStored", object, ...sent, now: worker.now }),
-    );
-  } catch (error) {
+  // This must be known before the watch's news of the write is let through.
+  const noteUnanswered = (error: unknown): never => {
     if (sent?.write.patch && isOutage(error))
       worker.dispatch({ type: "statusUnanswered", write: sent.write });
     throw error;
-  }
+  };
+  await update(
+    worker,
+    (latest, observe) =>
+      cluster
+        .updateStatus(worker.host.kind.descriptor, latest, (current, hasSubresource) =>
+          observe(current) ? patchFor(hasSubresource) : undefined,
+        )
+        .catch(noteUnanswered),
+    (object) => sent && worker.dispatch({ type: "statusStored", object, ...sent, now: worker.now }),
+  );
 }
 
 /**
@@ -186,9 +188,10 @@ async function update(
 
   return cache.writing(descriptor, object.metadata, async () => {
     const written = await send(object, observe);
-    if (written) cache.show(descriptor, written, worker);
+    // If nothing was sent, the server has not said that it still has this version: etcd may have been restored.
+    if (written && written !== object) cache.show(descriptor, written, worker);
     // A kind that is not served answers 404 too, so only a list can say that the object is gone.
-    else await refresh(worker);
+    if (!written) await refresh(worker);
     if (!written && !isGone()) throw new Error("the server did not find the object, and then listed it");
     const shown = host.store.objects.get(worker.key);
     const latest = shown?.metadata.uid === object.metadata.uid ? shown : written;
