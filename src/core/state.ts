@@ -1,3 +1,4 @@
+import { copyWith } from "../base/json.js";
 import { RateLimit } from "../base/rate-limit.js";
 import type { EventDetails } from "../handlers/context.js";
 import type { AnyReads, Definition } from "../handlers/definition.js";
@@ -257,11 +258,13 @@ export function withHandler(
   changes: Partial<HandlerState>,
 ): ObjectState {
   const index = state.kind.handlers.indexOf(handler);
-  return { ...state, handlers: state.handlers.with(index, { ...state.handlers[index]!, ...changes }) };
+  const handlers = state.handlers.slice();
+  handlers[index] = copyWith(handlers[index]!, changes);
+  return { ...state, handlers };
 }
 
 export function withTurn(state: ObjectState, changes: Partial<Turn>): ObjectState {
-  return { ...state, turn: { ...state.turn, ...changes } };
+  return { ...state, turn: copyWith(state.turn, changes) };
 }
 
 /** Makes the handler's next run a first one. */
