@@ -41,19 +41,24 @@ export class Results implements Subject {
 
   handlers(replica: Replica) {
     const { require } = this.stage;
-    const running = new Set<string>();
+    const running = new Set<{ name: string; uid: string; timesOutAt: number }>();
     const handler =
       (body: (object: any, known: Knowledge) => unknown, once = "") =>
       async ({ object, signal }) => {
         const { name, uid, finalizers } = object.metadata;
         const known = this.#knowledgeOf(object);
-        require("one handler at a time", !running.has(name));
+        // A call that has timed out holds up its own object, but not a later one of the same name.
+        const overlaps = [...running].some(
+          (call) => call.name === name && (call.uid === uid || Date.now() < call.timesOutAt),
+        );
+        require("one handler at a time", !overlaps);
         requireCurrent(this.stage, replica, "Widget", name, object);
         require("the finalizer is on before a handler runs", finalizers?.includes(finalizer) ||
           once === "cleaned");
         require("a finished handler does not run again", !known.finished.has(once));
-        running.add(name);
-        await replica.pause().finally(() => running.delete(name));
+        const call = { name, uid, timesOutAt: Date.now() + timings.timeout };
+        running.add(call);
+        await replica.pause().finally(() => running.delete(call));
         signal.throwIfAborted();
         if (once) known.finished.add(once);
         if (once === "made") this.#provisioned.add(uid);

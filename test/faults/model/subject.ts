@@ -18,7 +18,7 @@ export const Part = testKind("model.test", { kind: "Part" });
 /** What it reads. */
 export const Plan = testKind("model.test", { kind: "Plan" });
 
-export const timings = { backoff: "1s", timeout: "20s" };
+export const timings = { backoff: "1s", timeout: 20_000 };
 
 /** What a subject may ask of the world. */
 export interface Stage {
