@@ -1,4 +1,3 @@
-import { copyWith } from "../base/json.js";
 import { RateLimit } from "../base/rate-limit.js";
 import type { EventDetails } from "../handlers/context.js";
 import type { AnyReads, Definition } from "../handlers/definition.js";
@@ -259,12 +258,12 @@ export function withHandler(
 ): ObjectState {
   const index = state.kind.handlers.indexOf(handler);
   const handlers = state.handlers.slice();
-  handlers[index] = copyWith(handlers[index]!, changes);
+  handlers[index] = { ...handlers[index]!, ...changes };
   return { ...state, handlers };
 }
 
 export function withTurn(state: ObjectState, changes: Partial<Turn>): ObjectState {
-  return { ...state, turn: copyWith(state.turn, changes) };
+  return { ...state, turn: { ...state.turn, ...changes } };
 }
 
 /** Makes the handler's next run a first one. */
