@@ -66,14 +66,15 @@ export class Children implements Subject {
     if (before?.kind !== "Part" || !this.#isOurs(before)) return;
     const { server, require } = this.stage;
     const [was, is] = [controllerOf(before), controllerOf(after)];
-    const uid = after ? is : was;
+    const uid = is ?? was;
     const parent = server.history.find(
       ({ object }) => object.kind === "Widget" && object.metadata.uid === uid,
     )?.object.metadata.name;
     // No request can depend on another object's version, so a fresh read just before it is all that can be asked.
     const since = (kind: string, name: string) => server.statesSince(this.#decidedAt.get(uid)!, kind, name);
     const lives = (state: any) => isLive(state) && state.metadata.uid === uid;
-    if (after) {
+    // To let go of an adopted child is to prune it.
+    if (after && (is || !was)) {
       require("no child is taken from its owner", !was || was === is);
       require("no child is adopted by a parent that is being deleted", was ||
         !is ||

@@ -130,6 +130,7 @@ export class Results implements Subject {
       const known = this.#knowledgeOf(after);
       const [seen, size] = [known.recorded ?? recordedSize(before), (known.recorded = recordedSize(after))];
       require("onUpdate is not done before its result is stored", excused ||
+        this.stage.stripped.has(metadata.uid) ||
         seen === undefined ||
         seen === size ||
         status.sizes?.includes(size));
