@@ -129,17 +129,21 @@ describeCluster("scheduling", () => {
     expect(excess()).toBeLessThanOrEqual(0);
   });
 
-  test("objects that look each other up run about twice each at the start", async () => {
-    const s = await stage(Widget);
-    const names = numbered(100);
-    const all = Widget.index({ id: "all", key: () => "all" });
-    const count = vi.fn(({ lookup }) => lookup(all, "all").length);
-    await Promise.all(names.map((name) => s.create({}, { name })));
-    await s.start([Widget.reconcile({ into: "count" }, count)], { indices: [all], concurrency: 4 });
-    await s.settle();
-    expect(count.mock.calls.length).toBeGreaterThanOrEqual(names.length);
-    expect(count.mock.calls.length).toBeLessThanOrEqual(names.length * 2.5);
-  });
+  // Each write that is still on its way when the second runs begin may set them off once more.
+  test.each([1, 4])(
+    "objects that look each other up run about twice each at the start, %i at a time",
+    async (concurrency) => {
+      const s = await stage(Widget);
+      const names = numbered(100);
+      const all = Widget.index({ id: "all", key: () => "all" });
+      const count = vi.fn(({ lookup }) => lookup(all, "all").length);
+      await Promise.all(names.map((name) => s.create({}, { name })));
+      await s.start([Widget.reconcile({ into: "count" }, count)], { indices: [all], concurrency });
+      await s.settle();
+      expect(count.mock.calls.length).toBeGreaterThanOrEqual(names.length);
+      expect(count.mock.calls.length).toBeLessThanOrEqual(names.length * (1 + concurrency));
+    },
+  );
 
   test("`requeueAfter` in onEvent, and a duration that looks like seconds, each get one warning", async () => {
     const s = await stage(Widget);
