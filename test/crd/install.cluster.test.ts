@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { readCrds } from "../../codegen/read/crds.js";
 import { crd, folder, lineOf, object, refusal, version, yaml } from "../read/support.js";
 import { cluster, describeCluster } from "../support/cluster.js";
+import { testKind } from "../support/kinds.js";
 
 type Files = Record<string, string | Buffer>;
 
@@ -180,5 +181,11 @@ describeCluster("installCrds goes by the server", () => {
     const { metadata } = await installed(group);
     expect(metadata.labels).toEqual(labels);
     expect(metadata.ownerReferences).toBeUndefined();
+  });
+
+  test("a list that has only its items is installed", async () => {
+    const Widget = testKind("bare-list.install.test");
+    await cluster.installCrds({ items: [Widget.crd] });
+    expect(await cluster.client.list(Widget)).toEqual([]);
   });
 });

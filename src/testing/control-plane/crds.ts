@@ -40,7 +40,7 @@ async function read(sources: readonly CrdSource[]): Promise<[Crd, CrdManifest][]
             filesUnder(source).map((file) => readFile(file, file !== source)),
             options,
           )
-        : crdsInObject(source, name, options);
+        : crdsInObject(withListKind(source), name, options);
     if (crds.length > 0) return crds;
     throw skipped[0] ?? new Error(`${name} holds no CustomResourceDefinition.`);
   });
@@ -51,6 +51,11 @@ async function read(sources: readonly CrdSource[]): Promise<[Crd, CrdManifest][]
     }
     return [crd, manifestOf(crd)];
   });
+}
+
+/** Clients may give a list as `{ items }` alone. */
+function withListKind(source: object): object {
+  return "items" in source && !("kind" in source) ? { ...source, apiVersion: "v1", kind: "List" } : source;
 }
 
 async function install(client: Client, crd: Crd, manifest: CrdManifest): Promise<void> {
