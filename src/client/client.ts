@@ -7,7 +7,7 @@ import type { MergePatch, NoExtra, StatusResult } from "../schema/status/result.
 import { toWire } from "../schema/wire.js";
 import { ConflictError, ignoreNotFound } from "./errors.js";
 import { evictPod } from "./eviction.js";
-import { listPages } from "./list.js";
+import { listAll } from "./list.js";
 import { followLines, logRequest } from "./log.js";
 import { manifestFrom, type Manifest } from "./manifest.js";
 import type {
@@ -84,11 +84,7 @@ export class Client {
 
   /** All the matching objects, from one consistent snapshot. */
   async list<T extends KindTypes>(kind: Kind<T>, options: ListOptions = {}): Promise<Read<T>[]> {
-    const pages: Stored[][] = [];
-    await listPages(this.#transport, kind["~descriptor"], selectionOf(kind, options), (page) =>
-      pages.push(page),
-    );
-    return pages.flat() as Read<T>[];
+    return (await listAll(this.#transport, kind["~descriptor"], selectionOf(kind, options))) as Read<T>[];
   }
 
   /** The matching objects as `ADDED`, then each change, until the loop is left. It reconnects by itself. */

@@ -1,5 +1,5 @@
 import { backoffDelay } from "../base/backoff.js";
-import { isRecord, valueAt } from "../base/json.js";
+import { isRecord, valueAt, parseJson } from "../base/json.js";
 import { toError } from "../base/to-error.js";
 import { compareVersions, objectKey } from "../schema/content.js";
 import type { Descriptor } from "../schema/kind.js";
@@ -9,7 +9,6 @@ import { apiError, ApiError, ConnectionError } from "./errors.js";
 import { LineSplitter } from "./lines.js";
 import { currentVersion, isStored, listPages, selectors, withKind, type Selection } from "./list.js";
 import { describeTarget, resourcePath } from "./paths.js";
-import { parseJson } from "./reply.js";
 import type { Transport } from "./transport.js";
 
 export type WatchEventType = "ADDED" | "MODIFIED" | "DELETED";

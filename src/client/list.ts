@@ -36,6 +36,17 @@ export async function listPages(
   }
 }
 
+/** One consistent snapshot, whole. */
+export async function listAll(
+  transport: Requester,
+  descriptor: Descriptor,
+  selection: Selection,
+): Promise<Stored[]> {
+  const pages: Stored[][] = [];
+  await listPages(transport, descriptor, selection, (page) => pages.push(page));
+  return pages.flat();
+}
+
 /** One object as the server has it now, and the resource version at which that held. */
 export interface Reading {
   readonly object: Stored | undefined;

@@ -1,14 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
 
-/** Undefined if the text is not JSON. The parser's own error would quote the text, which may be secret. */
-export function parseJson(text: string, parse: (text: string) => unknown = JSON.parse): unknown {
-  try {
-    return parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The texts of a reply's `Warning` headers. */
 export function warningsOf({ warning }: IncomingHttpHeaders): string[] {
   if (warning === undefined) return [];

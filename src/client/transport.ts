@@ -1,3 +1,4 @@
+import { parseJson } from "../base/json.js";
 import type { OutgoingHttpHeaders } from "node:http";
 import { pause, unlessAborted } from "./abort.js";
 import { encodeBody } from "./body.js";
@@ -12,7 +13,7 @@ import { exchange, type BodySink, type NoReply, type Reply } from "./net/exchang
 import { ConnectionPool, unlimited, type PoolLimits } from "./net/pool.js";
 import { describeTarget, targetOf, type Target } from "./paths.js";
 import { withoutValues } from "./redact.js";
-import { parseJson, retryAfter, warningsOf } from "./reply.js";
+import { retryAfter, warningsOf } from "./reply.js";
 import { pathWithQuery, type ApiRequest, type ExactRequest } from "./request.js";
 
 export type { ApiRequest, KubeConfigSource };

@@ -1,4 +1,4 @@
-import { isList, isRecord, own, type Json } from "../base/json.js";
+import { isList, isRecord, own, type Json, parseJson } from "../base/json.js";
 import { stateAnnotationSuffix } from "../schema/content.js";
 import type { Stored } from "../schema/object.js";
 import type { Inputs } from "./inputs.js";
@@ -61,7 +61,7 @@ export function finalizerName(operator: string): string {
 export function readState(object: Stored, annotation: string): Annotation {
   const text = own(object.metadata.annotations, annotation);
   if (text === undefined) return empty;
-  const stored = parse(text);
+  const stored = parseJson(text);
   const { v, uid, handlers } = isRecord(stored) ? stored : {};
   if (typeof uid === "string" && uid !== object.metadata.uid)
     return v === formatVersion && isRecords(handlers) ? { ...empty, copied: handlers } : empty;
@@ -89,14 +89,6 @@ export function writeState(object: Stored, annotation: string, records: Records)
 function otherAnnotationsSize({ metadata }: Stored, annotation: string): number {
   const entries = Object.entries({ ...metadata.annotations, [annotation]: "" });
   return entries.reduce((size, [key, value]) => size + Buffer.byteLength(key + value), 0);
-}
-
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function isRecords(value: unknown): value is Records {

@@ -1,4 +1,4 @@
-import { isRecord, own } from "../base/json.js";
+import { isRecord, own, parseJson } from "../base/json.js";
 import { groupOf } from "../handlers/webhooks/define.js";
 import type { KubernetesObject, ObjectMeta, OwnerReference, Stored } from "../schema/object.js";
 
@@ -171,15 +171,11 @@ function nameOf({ group, kind, namespace = "", name }: Omit<Mark, "v">): string 
 /** A later version only adds fields, so it is read alike. */
 function parseMark(text: string | undefined): Mark | undefined {
   if (text === undefined) return undefined;
-  try {
-    const mark: unknown = JSON.parse(text);
-    const valid =
-      isRecord(mark) &&
-      [mark.group, mark.kind, mark.name, mark.namespace ?? "", mark.uid ?? ""].every(
-        (part) => typeof part === "string",
-      );
-    return valid ? (mark as unknown as Mark) : undefined;
-  } catch {
-    return undefined;
-  }
+  const mark = parseJson(text);
+  const valid =
+    isRecord(mark) &&
+    [mark.group, mark.kind, mark.name, mark.namespace ?? "", mark.uid ?? ""].every(
+      (part) => typeof part === "string",
+    );
+  return valid ? (mark as unknown as Mark) : undefined;
 }

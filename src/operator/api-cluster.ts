@@ -1,7 +1,7 @@
 import type { Client } from "../client/client.js";
 import { ApiError, ConflictError, isOutage, NotFoundError } from "../client/errors.js";
 import { ListWatch, type ListWatchSink } from "../client/list-watch.js";
-import { listPages, readByName, withKind, type Reading, type Selection } from "../client/list.js";
+import { listAll, readByName, withKind, type Reading, type Selection } from "../client/list.js";
 import { fetchSchema } from "../client/openapi.js";
 import { resourcePath } from "../client/paths.js";
 import { updateStatus, type StatusChange } from "../client/status.js";
@@ -110,10 +110,8 @@ export class ApiCluster implements Cluster {
     }
   }
 
-  async list(kind: Descriptor, selection: Selection): Promise<Stored[]> {
-    const pages: Stored[][] = [];
-    await listPages(this.transport, kind, selection, (page) => pages.push(page));
-    return pages.flat();
+  list(kind: Descriptor, selection: Selection): Promise<Stored[]> {
+    return listAll(this.transport, kind, selection);
   }
 
   postEvent(object: Stored, event: EventInput): void {

@@ -1,6 +1,5 @@
-import { isList, isRecord } from "../../base/json.js";
+import { isList, isRecord, parseJson } from "../../base/json.js";
 import { objectKey } from "../../schema/content.js";
-import { parseJson } from "../../client/reply.js";
 import type { Ref } from "../../schema/object.js";
 
 /** The objects that one replica may be working on. This is a stored format, and so is the hashing below. */

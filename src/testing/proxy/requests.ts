@@ -1,5 +1,5 @@
+import { parseJson } from "../../base/json.js";
 import { targetOf } from "../../client/paths.js";
-import { parseJson } from "../../client/reply.js";
 
 /** A request that reached the proxy. Its reply is filled in when there is one. */
 export interface ProxiedRequest {
