@@ -52,6 +52,14 @@ export function kubeconfigOption(): Option {
   );
 }
 
+export function namespaceOption(description: string): Option {
+  return new Option("-n, --namespace <name>", description).argParser(parseWord);
+}
+
+export function textOrJsonOption(): Option {
+  return new Option("--format <format>", "how to print the result").choices(["text", "json"]).default("text");
+}
+
 /**
  * npm runs a script in the package's folder. A path written in the script is relative to that folder, but one
  * typed after `npm run gen --` is meant from where the user stands.

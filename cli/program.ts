@@ -5,16 +5,30 @@ import { InputError } from "../src/base/input-error.js";
 import { addCheck } from "./commands/check.js";
 import { addDev } from "./commands/dev.js";
 import { addDiff } from "./commands/diff.js";
+import { addExplain } from "./commands/explain.js";
 import { addGen } from "./commands/gen.js";
 import { addInit } from "./commands/init.js";
 import { addManifests } from "./commands/manifests.js";
+import { addPlan } from "./commands/plan.js";
 import { addRelease } from "./commands/release.js";
 import { addRun } from "./commands/run.js";
 import { addValidate } from "./commands/validate.js";
 import { printError } from "./terminal.js";
 
 /** Each of these declares one command, and imports the code that does the work only when it runs. */
-const commands = [addGen, addCheck, addDiff, addValidate, addInit, addDev, addRun, addManifests, addRelease];
+const commands = [
+  addGen,
+  addCheck,
+  addDiff,
+  addValidate,
+  addInit,
+  addDev,
+  addRun,
+  addExplain,
+  addPlan,
+  addManifests,
+  addRelease,
+];
 
 /** Runs a command line and sets `process.exitCode`. Only a fault in crdkit itself shows a stack trace. */
 export async function runCommand(args: readonly string[]): Promise<void> {

@@ -42,13 +42,13 @@ export const printNotice: Notify = (place, message) => {
 };
 
 /** Silent on a short run. A terminal gets one line that changes, and a log a line every few seconds. */
-export function progress(verb: string): (done: number, total: number) => void {
+export function progress(verb: string, things = "files"): (done: number, total: number) => void {
   const interval = process.stderr.isTTY ? 100 : 3000;
   let due = 0;
   return (done, total) => {
     if (done === 0) due = performance.now() + Math.max(1000, interval);
     if (performance.now() < due) return;
     due = performance.now() + interval;
-    process.stderr.write(`${eraseLine}${verb} ${done} of ${total} files…${eraseLine ? "" : "\n"}`);
+    process.stderr.write(`${eraseLine}${verb} ${done} of ${total} ${things}…${eraseLine ? "" : "\n"}`);
   };
 }

@@ -19,6 +19,7 @@ export type { RunContext } from "./handlers/run-context.js";
 export type { CoordinationOptions } from "./operator/coordination/options.js";
 export type { MonitoringOptions } from "./operator/monitoring/options.js";
 export type { AdmissionContext, ConversionContext } from "./handlers/webhooks/factories.js";
+export type { Explanation } from "./operator/inspect/explanation.js";
 export { Operator } from "./operator/operator.js";
 export type { OperatorOptions } from "./operator/options.js";
 export type { Permission } from "./operator/permissions/permission.js";

@@ -22,6 +22,7 @@ export function postgresOperator({
     // For the calls to `client`. All other rights follow from the handlers.
     permissions: [Job, PersistentVolumeClaim, Secret].map((kind) => ({ kind, verbs: ["delete"] })),
     coordination: "leader",
+    pausable: true,
     ...options,
   });
 }

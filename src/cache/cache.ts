@@ -22,7 +22,7 @@ export interface CacheSource {
 }
 
 export interface CacheOptions {
-  readonly managerPrefix: string;
+  readonly keepsManager: (name: string) => boolean;
   readonly source: CacheSource;
   readonly log: Logger;
   readonly listener: FeedListener;
@@ -234,11 +234,11 @@ export class Cache {
 
   /** Feeds that belong together are all added before any is opened, so none of them seems listed early. */
   private add(store: Store, namespace: string | undefined): Feed {
-    const { managerPrefix, log, listener } = this.options;
+    const { keepsManager, log, listener } = this.options;
     const feed = new Feed(
       store,
       namespace,
-      managerPrefix,
+      keepsManager,
       log.child({ kind: store.descriptor.kind, namespace }),
       {
         ...listener,

@@ -55,11 +55,11 @@ export class Feed implements ListWatchSink {
   private list: { readonly waiters: ((listed: boolean) => void)[]; late: boolean } | undefined;
   private readonly nextListWaiters: ((listed: boolean) => void)[] = [];
 
-  /** @param managerPrefix Starts the names of the only field managers whose `managedFields` are kept. */
+  /** @param keepsManager Whether a field manager's `managedFields` are kept. */
   constructor(
     readonly store: Store,
     readonly namespace: string | undefined,
-    private readonly managerPrefix: string,
+    private readonly keepsManager: (name: string) => boolean,
     private readonly log: Logger,
     private readonly listener: FeedListener,
   ) {}
@@ -77,6 +77,14 @@ export class Feed implements ListWatchSink {
   /** `secrets in namespace shop` */
   get name(): string {
     return this.store.descriptor.plural + (this.namespace ? ` in namespace ${this.namespace}` : "");
+  }
+
+  /** Why it cannot be relied on, with the cause where that is one which waiting will not fix. */
+  get problem(): string {
+    if (this.failure instanceof ForbiddenError) return `the right to list and watch ${this.name} is missing`;
+    if (this.failure instanceof NotFoundError)
+      return `the cluster does not serve ${this.name} in ${this.store.descriptor.apiVersion}; is the CRD installed?`;
+    return this.caughtUp ? `the watch of ${this.name} is down` : `${this.name} have not been listed yet`;
   }
 
   /** The newest resource version that it knows of, from the watch or from a reply. */
@@ -259,7 +267,7 @@ export class Feed implements ListWatchSink {
   private trimmed(object: Stored): Stored {
     const { managedFields, ...metadata } = object.metadata;
     if (!managedFields) return object;
-    const ours = managedFields.filter(({ manager }) => String(manager).startsWith(this.managerPrefix));
+    const ours = managedFields.filter(({ manager }) => this.keepsManager(String(manager)));
     return copyWith(object, {
       metadata: ours.length > 0 ? copyWith(metadata, { managedFields: ours }) : metadata,
     });

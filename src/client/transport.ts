@@ -6,6 +6,7 @@ import type { KubeConfigSource } from "./config/access.js";
 import { Credentials, type Credential } from "./config/credentials.js";
 import { loadAccess } from "./config/kubeconfig.js";
 import { Discovery } from "./discovery.js";
+import { asDryRun, dryRunVariable } from "./dry-run.js";
 import { apiError, ConnectionError, DisruptionBudgetError } from "./errors.js";
 import { parseExact } from "./large-integers.js";
 import { dial } from "./net/dial.js";
@@ -38,6 +39,8 @@ export interface TransportOptions {
   readonly kubeConfig?: KubeConfigSource | undefined;
   readonly userAgent?: string | undefined;
   readonly observer?: TransportObserver | undefined;
+  /** Sends every write as a dry run. */
+  readonly dryRun?: boolean | undefined;
 }
 
 /** What exists once the kubeconfig has been read. */
@@ -66,6 +69,7 @@ export class Transport {
   /** Shared by all who use this transport. */
   readonly discovery = new Discovery(this);
   readonly #options: TransportOptions;
+  readonly #dryRun: boolean;
   readonly #closing = new AbortController();
   #linking: Promise<Link> | undefined;
   #link: Link | undefined;
@@ -73,6 +77,7 @@ export class Transport {
   /** Reads nothing and opens nothing until the first request. */
   constructor(options: TransportOptions = {}) {
     this.#options = options;
+    this.#dryRun = Boolean(options.dryRun || process.env[dryRunVariable]);
   }
 
   /** Resolves to the reply's JSON, or its text if it is not JSON. Rejects with `ApiError` or `ConnectionError`. */
@@ -105,7 +110,8 @@ export class Transport {
     return this.#closing.signal.aborted;
   }
 
-  async #send(request: ApiRequest, sink: BodySink | undefined): Promise<Reply> {
+  async #send(given: ApiRequest, sink: BodySink | undefined): Promise<Reply> {
+    const request = this.#dryRun ? asDryRun(given) : given;
     const { method, signal, timeout = defaultTimeout } = request;
     this.#closing.signal.throwIfAborted();
     const body = encodeBody(request);

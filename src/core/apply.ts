@@ -25,12 +25,14 @@ import {
   withoutMarks,
   type Ownership,
 } from "./ownership.js";
+import { formerEntries, type FormerOperator } from "./take-over.js";
 
 /** One call of `apply`. */
 export interface ApplyCall extends Applier {
   readonly descriptor: Descriptor;
   readonly child: Child;
   readonly options: ChildOptions;
+  readonly former: FormerOperator;
   /** The API version in which to name the parent, if not its own. */
   readonly ownerVersion?: string | undefined;
 }
@@ -42,6 +44,8 @@ export interface ApplyCall extends Applier {
 export type ChildStep = { readonly manager: string; readonly changesOwner: boolean } & (
   | { readonly action: "apply"; readonly body: Child; readonly desired?: Child }
   | { readonly action: "patch"; readonly patch: JsonObject }
+  /** Make the former operator's fields the manager's. */
+  | { readonly action: "inherit" }
 );
 
 /** What a handler gave to `apply`, checked and in its namespace, with nothing that names a parent. */
@@ -91,7 +95,7 @@ export function nextStep(
   const { operator, parent, descriptor, child, options, ownerVersion } = call;
   const managers = managersOf(call);
   const present = live ? managers.filter((name) => appliers(live).has(name)) : [];
-  const [manager = managers[0]!, former] = present;
+  const [manager = managers[0]!, formerManager] = present;
   const { ownership, changesOwner } = ownershipFor(call, live);
   const named = ownerVersion ? { ...parent, apiVersion: ownerVersion } : parent;
   const desired = { ...child, metadata: withOwnership(operator, named, child.metadata, ownership) };
@@ -110,6 +114,7 @@ export function nextStep(
   if (patch && (options.once || removesOwnership(operator, parent, live, patch)))
     return { action: "patch", manager, changesOwner, patch };
   if (options.once) return undefined;
+  if (formerEntries(call.former, live).length > 0) return { action: "inherit", manager, changesOwner };
   const { uid, resourceVersion } = live.metadata;
   if (!isApplied(descriptor, desired, live, manager) && !isRewrite(desired, live))
     return {
@@ -119,12 +124,12 @@ export function nextStep(
       desired,
       body: guarded(desired, { uid, resourceVersion }),
     };
-  if (former === undefined) return undefined;
+  if (formerManager === undefined) return undefined;
   // After a rollback both ids have applied. An empty apply takes away what only the former one wanted.
   const { name, namespace } = child.metadata;
   const metadata = { name, ...(namespace && { namespace }), uid, resourceVersion };
   const empty = { apiVersion: child.apiVersion, kind: child.kind, metadata };
-  return { action: "apply", manager: former, changesOwner: false, body: empty };
+  return { action: "apply", manager: formerManager, changesOwner: false, body: empty };
 }
 
 /** Why a child whose immutable field must change is not deleted and made again, and what to do about it. */

@@ -51,7 +51,7 @@ export function requestFailed(state: ObjectState, error: Error, now: number): Ob
   const failures = (state.retry?.failures ?? 0) + 1;
   const outage = isOutage(error);
   const at = now + delay(state, failures, outage ? outageBackoff : refusalBackoff);
-  return { ...withTurn(state, { end: "failed" }), retry: { failures, at, outage } };
+  return { ...withTurn(state, { end: "failed" }), retry: { failures, at, outage, reason: error.message } };
 }
 
 /** The uid is random, so it serves as jitter. */

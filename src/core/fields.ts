@@ -1,9 +1,9 @@
-import { isRecord, jsonEqual, own, setOwn, valueAt, type Json } from "../base/json.js";
+import { isList, isRecord, jsonEqual, own, setOwn, valueAt, type Json } from "../base/json.js";
 import { contentOfMetadata } from "../schema/content.js";
 import type { Change, UpdateDetails } from "../handlers/context.js";
 import type { Definition } from "../handlers/definition.js";
 import type { Stored } from "../schema/object.js";
-import { formatPath } from "../schema/problem.js";
+import { formatPath, type Path } from "../schema/problem.js";
 import type { HandlerRecord } from "./annotation.js";
 import { digest } from "./digest.js";
 
@@ -35,6 +35,26 @@ export function sameFields(fields: Definition["fields"], a: Stored, b: Stored): 
     Object.keys(b).every(same) &&
     jsonEqual(a.metadata.labels, b.metadata.labels)
   );
+}
+
+/** Few enough for a line of the log. One more is kept, to tell that there are more. */
+const namedPaths = 3;
+
+/** `earlier`, and the paths at which two selections differ. */
+export function changedPaths(before: unknown, after: unknown, earlier: readonly string[] = []): string[] {
+  const paths = differences(before, after).map(({ path }) => path);
+  return [...new Set([...earlier, ...paths])].slice(0, namedPaths + 1);
+}
+
+/** `spec.size and spec.colour changed` */
+export function describeChange(paths: readonly string[]): string {
+  const named = paths.length > namedPaths ? [...paths.slice(0, namedPaths), "more"] : paths;
+  return `${[named.slice(0, -1).join(", "), named.at(-1)].filter(Boolean).join(" and ")} changed`;
+}
+
+/** The paths that `field` names, for a message. */
+export function describeFields({ fields }: Definition): string {
+  return fields?.map(formatPath).join(", ") ?? "the spec or labels";
 }
 
 function withValue(target: unknown, [key, ...rest]: readonly string[], value: unknown): Selection {
@@ -72,15 +92,33 @@ export function updateDetails(handler: Definition, object: Stored, old: unknown)
   return { old: undefined, diff };
 }
 
-/** Goes down to the values that are not objects, so a path is the same whether or not its parent existed. */
-export function differences(old: unknown, next: unknown, path: readonly string[] = []): Change[] {
+/**
+ * Goes down to the values that are not objects, so a path is the same whether or not its parent existed.
+ * A list changes as a whole, unless `byItem`.
+ */
+export function differences(old: unknown, next: unknown, byItem = false, path: Path = []): Change[] {
   if (jsonEqual(old, next)) return [];
+  if (byItem && isList(old) && isList(next)) return itemDifferences(old, next, path);
   const [before, after] = [old ?? {}, next ?? {}];
   if (isRecord(before) && isRecord(after)) {
     const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])].sort();
-    const within = keys.flatMap((key) => differences(own(before, key), own(after, key), [...path, key]));
+    const within = keys.flatMap((key) =>
+      differences(own(before, key), own(after, key), byItem, [...path, key]),
+    );
     if (within.length > 0) return within;
   }
   const op = old === undefined ? "add" : next === undefined ? "remove" : "change";
   return [{ op, path: formatPath(path), old, new: next }];
+}
+
+/** Items are paired by position, short of an equal tail, so that one insertion is one difference. */
+function itemDifferences(old: readonly unknown[], next: readonly unknown[], path: Path): Change[] {
+  let tail = 0;
+  while (tail < Math.min(old.length, next.length) && jsonEqual(old.at(-1 - tail), next.at(-1 - tail))) tail++;
+  const [before, after] = [old.slice(0, old.length - tail), next.slice(0, next.length - tail)];
+  return (before.length > after.length ? before : after).flatMap((_, index): Change[] => {
+    const [was, is, at] = [before[index], after[index], [...path, index]];
+    if (was !== undefined && is !== undefined) return differences(was, is, true, at);
+    return [{ op: was === undefined ? "add" : "remove", path: formatPath(at), old: was, new: is }];
+  });
 }

@@ -83,8 +83,11 @@ function wrongEntry(
   const key = Object.keys(filter).find((name) => !matchesLabels({ [name]: filter[name]! }, entries));
   if (key === undefined) return undefined;
   const value = own(entries, key);
-  if (value === undefined) return `${what} ${key} is not set`;
-  return what === "label" ? `label ${key} is ${JSON.stringify(value)}` : `annotation ${key} does not match`;
+  const wanted = filter[key]!;
+  const values = typeof wanted === "boolean" ? [] : [wanted].flat().map((one) => JSON.stringify(one));
+  const needs = wanted === true ? "" : `, and must be ${wanted === false ? "absent" : values.join(" or ")}`;
+  if (value === undefined) return `${what} ${key} is not set${needs}`;
+  return `${what} ${key} ${what === "label" ? `is ${JSON.stringify(value)}` : "has another value"}${needs}`;
 }
 
 function ask(handler: Definition, option: string, predicate: () => unknown): boolean | Warning {

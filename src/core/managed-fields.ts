@@ -1,4 +1,4 @@
-import { isList, isRecord, jsonEqual, own } from "../base/json.js";
+import { isList, isRecord, jsonEqual, own, parseJson, valueAt } from "../base/json.js";
 import { withDefaults } from "../schema/defaults.js";
 import type { Descriptor } from "../schema/kind.js";
 import { applyMergePatch } from "../schema/merge-patch.js";
@@ -98,7 +98,7 @@ function itemsOf(place: Place): Place {
   return { ...place, schema: place.schema?.items };
 }
 
-/** A set's members are `v:<value>`, and a map list's are `k:<key fields>`. Order counts too. */
+/** Order counts too. */
 function itemsMatch(
   desired: readonly unknown[],
   live: readonly unknown[],
@@ -106,17 +106,43 @@ function itemsMatch(
   owned: Fields,
   place: Place,
 ): boolean {
-  const identities = members.map((member) => ({ member, key: JSON.parse(member.slice(2)) as unknown }));
+  const memberFor = itemFinder(members);
   const ours = live.flatMap((item) => {
-    const found = identities.find(({ key }) =>
-      isRecord(key) && isRecord(item)
-        ? Object.keys(key).every((name) => jsonEqual(key[name], item[name]))
-        : jsonEqual(key, item),
-    );
-    return found ? [{ item, fields: owned[found.member] }] : [];
+    const member = memberFor(item);
+    return member === undefined ? [] : [{ item, fields: owned[member] }];
   });
   return (
     ours.length === desired.length &&
     ours.every(({ item, fields }, i) => matches(desired[i], item, fields, place))
+  );
+}
+
+/** Finds the member that stands for an item of a list. A set's are `v:<value>`, and a map list's `k:<key fields>`. */
+function itemFinder(members: readonly string[]): (item: unknown) => string | undefined {
+  const keys = members.map((member) => parseJson(member.slice(2)));
+  return (item) =>
+    members.find((_, index) => {
+      const key = keys[index];
+      return isRecord(key) && isRecord(item)
+        ? Object.keys(key).every((name) => jsonEqual(key[name], item[name]))
+        : jsonEqual(key, item);
+    });
+}
+
+/** What is left of a value once a manager has given up the fields `dropped`, where others own those in `kept`. */
+export function withoutFields(value: unknown, dropped: unknown, kept: readonly unknown[]): unknown {
+  if (!isRecord(dropped)) return value;
+  const left = (member: unknown, key = ""): unknown[] => {
+    const [below, others] = [own(dropped, key), kept.flatMap((fields) => valueAt(fields, [key]) ?? [])];
+    const isOwnedWhole = isRecord(below) && ("." in below || jsonEqual(below, {}));
+    return isOwnedWhole && others.length === 0 ? [] : [withoutFields(member, below, others)];
+  };
+  if (isList(value)) {
+    const memberFor = itemFinder(Object.keys(dropped));
+    return value.flatMap((item) => left(item, memberFor(item)));
+  }
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([name, member]) => left(member, `f:${name}`).map((rest) => [name, rest])),
   );
 }

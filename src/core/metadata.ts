@@ -5,7 +5,8 @@ import { isTerminating } from "../schema/content.js";
 import type { Stored } from "../schema/object.js";
 import { finalizerName, readState, writeState, type HandlerRecord, type Records } from "./annotation.js";
 import { digestFields, seenRecord } from "./fields.js";
-import type { ObjectState, View } from "./state.js";
+import type { HandledKind, ObjectState, View } from "./state.js";
+import { hasFormerFinalizer, kopfRecord } from "./take-over.js";
 import { traitsOf } from "./traits.js";
 
 /** Whether a handler's filters pass. */
@@ -14,6 +15,7 @@ export type Passes = (handler: Definition) => boolean;
 /** What the object's finalizer and state annotation should be, where they are not. */
 export interface MetadataChange {
   readonly records: Records | undefined;
+  /** Whether ours should be on. A former operator's go in the same write. */
   readonly finalizer: boolean | undefined;
   /** No handler may run, and no result be stored, before this is. Any other change can share a later write. */
   readonly urgent: boolean;
@@ -60,14 +62,16 @@ export function mergeRecords(state: ObjectState, before: Stored): ObjectState {
   return { ...state, annotation, records: { ...state.records, ...Object.fromEntries(accepted) } };
 }
 
-/** The records with all that must be noted before a handler runs: first sights, armed handlers, former ids. */
+/** The records with all that must be noted before a handler runs: first sights, armed handlers, former ids and operators. */
 export function preparedRecords(state: ObjectState, passes: Passes, now: number): Records {
   let { records } = state;
   if (state.kind.annotationKey === undefined || state.annotation.problem === "newer") return records;
   const orphans = state.deletion === "orphan" && hasFinalizer(state.kind.operator, state.object);
   for (const handler of state.kind.handlers) {
     const before = records[handler.key];
-    const record = prepare(handler, before ?? inherited(records, handler), state.projected, passes, now);
+    const known =
+      before ?? inherited(records, handler) ?? kopfRecord(state.kind.former, handler, state.projected);
+    const record = prepare(handler, known, state, passes, now);
     if (record && record !== before) records = { ...records, [handler.key]: record };
     // Kubernetes keeps no trace of the policy, and the clean-up may be a restart away, behind other delete handlers.
     const cleansUp = traitsOf(handler).stage === "terminating" && handler.ownsElsewhere.length > 0;
@@ -77,10 +81,21 @@ export function preparedRecords(state: ObjectState, passes: Passes, now: number)
   return records;
 }
 
+export function recordsPrepared(state: ObjectState, records: Records): ObjectState {
+  const handlers = state.handlers.map((one, index) => {
+    const { key } = state.kind.handlers[index]!;
+    const isFirstSight = state.records[key]?.seen === undefined && records[key]?.seen !== undefined;
+    return isFirstSight ? { ...one, onlyRecorded: true } : one;
+  });
+  return { ...state, records, handlers };
+}
+
 export function metadataChange(state: ObjectState, view: View, passes: Passes): MetadataChange | undefined {
   const { kind, object, annotation } = state;
   const has = hasFinalizer(kind.operator, object);
-  if ((kind.annotationKey === undefined && !has) || annotation.problem === "newer") return undefined;
+  const hasFormer = hasFormerFinalizer(kind.former, object);
+  if ((kind.annotationKey === undefined && !has && !hasFormer) || annotation.problem === "newer")
+    return undefined;
 
   const prepared = preparedRecords(state, passes, view.now);
   const holds = (handler: Definition): boolean => {
@@ -90,12 +105,15 @@ export function metadataChange(state: ObjectState, view: View, passes: Passes): 
     return armed ?? (passes(handler) || (has && view.stale(handler) !== undefined));
   };
   const terminating = isTerminating(object);
-  const wants = kind.handlers.some(holds) && (has || !terminating);
+  const isHeld = kind.handlers.some(holds);
+  const wants = isHeld && (has || !terminating);
+  // No finalizer can be added to a terminating object, so there the former operator's stands in for ours.
+  const changesFinalizers = wants !== has || (hasFormer && wants === isHeld);
   const records = worthStoring(prepared, kind.handlers);
   const differing = Object.keys({ ...annotation.records, ...records }).filter(
     (key) => !sameRecord(own(records, key), own(annotation.records, key)),
   );
-  if (wants === has && differing.length === 0) return undefined;
+  if (!changesFinalizers && differing.length === 0) return undefined;
 
   const comesFirst = (key: string): boolean => {
     const [{ armed, seen, done } = {}, stored = {}] = [own(records, key), own(annotation.records, key)];
@@ -107,7 +125,7 @@ export function metadataChange(state: ObjectState, view: View, passes: Passes): 
   };
   return {
     records: differing.length > 0 ? records : undefined,
-    finalizer: wants === has ? undefined : wants,
+    finalizer: changesFinalizers ? wants : undefined,
     urgent: terminating
       ? differing.some((key) => own(records, key)?.orphans && !own(annotation.records, key)?.orphans)
       : (wants && !has) || differing.some(comesFirst),
@@ -120,7 +138,7 @@ export function metadataPatch(
   { records, finalizer }: MetadataChange,
 ): JsonObject {
   const ours = finalizerName(kind.operator);
-  const others = (object.metadata.finalizers ?? []).filter((name) => name !== ours);
+  const others = (object.metadata.finalizers ?? []).filter((name) => !isOwnFinalizer(kind, name));
   const key = kind.annotationKey!;
   return {
     metadata: {
@@ -140,8 +158,15 @@ export function hasKept(
   );
   return (
     phase === "gone" ||
-    (recorded && (finalizer === undefined || finalizer === hasFinalizer(kind.operator, object)))
+    (recorded &&
+      (finalizer === undefined ||
+        (finalizer === hasFinalizer(kind.operator, object) && !hasFormerFinalizer(kind.former, object))))
   );
+}
+
+/** Ours, or one that we have taken over. */
+export function isOwnFinalizer({ operator, former }: HandledKind, name: string): boolean {
+  return name === finalizerName(operator) || former.finalizers.includes(name);
 }
 
 export function hasFinalizer(operator: string, { metadata }: Stored): boolean {
@@ -151,11 +176,13 @@ export function hasFinalizer(operator: string, { metadata }: Stored): boolean {
 function prepare(
   handler: Definition,
   record: HandlerRecord | undefined,
-  object: Stored,
+  { kind, projected: object }: ObjectState,
   passes: Passes,
   now: number,
 ): HandlerRecord | undefined {
   const { needs, stage } = traitsOf(handler);
+  const mayArm = stage === "terminating" && !record?.armed && !record?.done && hasFilters(handler);
+  if (mayArm && hasFormerFinalizer(kind.former, object)) return { ...record, armed: true };
   if (isTerminating(object)) return record;
   if (
     record?.failed !== undefined &&
@@ -169,8 +196,7 @@ function prepare(
   if (needs === "a change" && record?.seen === undefined && passes(handler))
     return seenRecord(handler, object);
   if (handler.schedule && record?.scheduledAt === undefined && passes(handler)) return { scheduledAt: now };
-  const arms = stage === "terminating" && !record?.armed && hasFilters(handler) && passes(handler);
-  return arms ? { ...record, armed: true } : record;
+  return mayArm && passes(handler) ? { ...record, armed: true } : record;
 }
 
 /** A handler without filters always passes them, so there is nothing to remember. */

@@ -1,3 +1,4 @@
+import type { EventInput } from "../handlers/context.js";
 import type { Definition } from "../handlers/definition.js";
 import { isTerminating } from "../schema/content.js";
 import { formatPath } from "../schema/problem.js";
@@ -5,6 +6,7 @@ import { mismatch, type Warning } from "./filters.js";
 import { metadataChange, preparedRecords, type MetadataChange } from "./metadata.js";
 import { owedReports } from "./ready.js";
 import type { Fact } from "./reduce.js";
+import { namespaceCheckAt, newRequest, whyPaused } from "./requests.js";
 import { withSpec } from "./spec.js";
 import { handlerState, type Failure, type ObjectState, type RawEvent, type View } from "./state.js";
 import { traitsOf } from "./traits.js";
@@ -15,12 +17,16 @@ export type Effect =
   /** Pass a conclusion on to `reduce`. */
   | { readonly type: "note"; readonly fact: Fact }
   | { readonly type: "warn"; readonly warning: Warning }
+  /** Say it in the log, and in an Event. */
+  | { readonly type: "announce"; readonly event: Required<EventInput> }
   | { readonly type: "reportSuccesses" }
   /** Log it, post an Event, and perhaps call `onError`. */
   | { readonly type: "reportFailure"; readonly failure: Failure; readonly callsOnError: boolean }
   | { readonly type: "stopDaemon"; readonly handler: Definition }
   /** Read the object from the server. */
   | { readonly type: "refresh" }
+  /** Ask the server whether the object's namespace is being deleted. */
+  | { readonly type: "checkNamespace" }
   | RunEffect
   /** Store the finalizer and the annotation, and with `results` the status first. */
   | { readonly type: "write"; readonly results: boolean }
@@ -29,6 +35,7 @@ export type Effect =
 export interface RunEffect {
   readonly type: "run";
   readonly handler: Definition;
+  readonly cause: string;
   /** Only the clock has asked for it. */
   readonly scheduled: boolean;
   readonly event?: RawEvent;
@@ -81,6 +88,13 @@ function nextEffect(state: ObjectState, view: View, verdicts: Verdicts, before: 
   if (turn.end === "failed")
     return { type: "sleep", until: state.retry?.at, outage: state.retry?.outage ?? false };
 
+  const request = newRequest(state);
+  if (request) {
+    before.push({ type: "announce", event: request });
+    return note({ type: "requestNoticed" });
+  }
+  if ((namespaceCheckAt(state) ?? Infinity) <= view.now) return { type: "checkNamespace" };
+
   // Two controllers that fight over a field would otherwise go as fast as the server can.
   const pause = isTerminating(state.object) ? 0 : state.pace.delay(view.now);
   if (pause > 0 && turn.scheduled === undefined && turn.steps === 0) {
@@ -115,12 +129,12 @@ function handle(
 
   let next: Definition | undefined;
   let more = state.events.length > 0 && !view.isBusy(state.events[0]!.handler);
-  let until = Infinity;
+  let until = namespaceCheckAt(state) ?? Infinity;
   for (const handler of state.kind.handlers) {
-    const { state: verdict, wakeAt = Infinity } = verdicts.of(handler);
+    const { state: verdict, wakeAt = Infinity, withheld } = verdicts.of(handler);
     before.push(...consequences(state, handler, verdicts));
     until = Math.min(until, wakeAt);
-    if (verdict !== "due") continue;
+    if (verdict !== "due" || withheld) continue;
     more = true;
     // A handler runs once a turn, so that one object cannot keep its place.
     if (!turn.ran.includes(handler)) next ??= handler;
@@ -145,7 +159,7 @@ function handle(
 function consequences(state: ObjectState, handler: Definition, verdicts: Verdicts): Effect[] {
   const { state: verdict, startsOver, follows } = verdicts.of(handler);
   const { running, last, steps, cause } = handlerState(state, handler);
-  if (running) return verdict === "filtered" ? [{ type: "stopDaemon", handler }] : [];
+  if (running) return verdict === "filtered" || verdict === "paused" ? [{ type: "stopDaemon", handler }] : [];
   if (startsOver && (last || steps)) return [note({ type: "startedOver", handler })];
   // What it comes after is running again, and it may build on that result.
   const isOvertaken =
@@ -158,18 +172,21 @@ function consequences(state: ObjectState, handler: Definition, verdicts: Verdict
 function run(state: ObjectState, handler: Definition, verdicts: Verdicts): Effect {
   const confirms =
     traitsOf(handler).stage === "terminating" && state.phase !== "gone" && !state.turn.refreshed;
-  return confirms
-    ? { type: "refresh" }
-    : { type: "run", handler, scheduled: verdicts.of(handler).scheduled ?? false };
+  const { reason: cause, scheduled = false } = verdicts.of(handler);
+  return confirms ? { type: "refresh" } : { type: "run", handler, cause, scheduled };
 }
 
-function nextEvent({ kind, events: [event], overdue, phase }: ObjectState, view: View): Effect | undefined {
+function nextEvent(state: ObjectState, view: View): Effect | undefined {
+  const { kind, overdue, phase } = state;
+  const [event] = state.events;
   if (!event || (overdue > 0 && phase !== "gone")) return undefined;
   const object = withSpec(kind.descriptor, event.object);
-  const filtered = !view.holdsLease || mismatch(kind, view, event.handler, object);
-  if (filtered) return note({ type: "eventTaken" });
-  if (view.isBusy(event.handler)) return undefined;
-  return { type: "run", handler: event.handler, scheduled: false, event: { ...event, object } };
+  const { handler, type } = event;
+  const dropped =
+    !view.holdsLease || whyPaused(state) || view.withholds(handler) || mismatch(kind, view, handler, object);
+  if (dropped) return note({ type: "eventTaken" });
+  if (view.isBusy(handler)) return undefined;
+  return { type: "run", handler, cause: `${type} event`, scheduled: false, event: { ...event, object } };
 }
 
 /** Finishes with an object that is gone, or that is no longer this process's to handle. */
@@ -194,7 +211,7 @@ function windDown(state: ObjectState, view: View, verdicts: Verdicts, before: Ef
     (handler) =>
       phase === "gone" && handler.optional && overdue === 0 && view.holdsLease && !turn.ran.includes(handler),
   );
-  const optional = owed.find((handler) => verdicts.of(handler).state === "due");
+  const optional = owed.find((handler) => verdicts.of(handler).state === "due" && !view.withholds(handler));
   if (optional) return run(state, optional, verdicts);
   return owed.some((handler) => verdicts.of(handler).queued) ? sleep : { type: "retire" };
 }
@@ -209,8 +226,8 @@ export function isRetrying(state: ObjectState, now: number): boolean {
   const stage = isTerminating(state.object) ? "terminating" : "live";
   return (
     state.phase === "active" &&
-    state.handlers.some(({ last, fieldChanged, cause }, index) => {
-      if (!last?.streak || fieldChanged || traitsOf(state.kind.handlers[index]!).stage !== stage)
+    state.handlers.some(({ last, changedPaths, cause }, index) => {
+      if (!last?.streak || changedPaths || traitsOf(state.kind.handlers[index]!).stage !== stage)
         return false;
       // A timer may fire a moment early.
       return cause !== undefined || (last.dueAt ?? Infinity) < now + 100;

@@ -4,8 +4,9 @@ import type { Definition } from "../handlers/definition.js";
 import { isTerminating, statusOf } from "../schema/content.js";
 import { applyOperations } from "../schema/status/apply.js";
 import { eachField } from "../schema/status/operations.js";
-import { finalizerName } from "./annotation.js";
-import { handlerState, type ObjectState, type Report } from "./state.js";
+import { isOwnFinalizer } from "./metadata.js";
+import { whyPaused } from "./requests.js";
+import { handlerState, withHandler, type LastRun, type ObjectState, type Report } from "./state.js";
 import { traitsOf } from "./traits.js";
 import type { Verdicts } from "./verdicts.js";
 
@@ -28,10 +29,17 @@ export function owedReports(state: ObjectState, verdicts: Judge, now: number): R
   const { generation } = object.metadata;
   const handlers = kind.handlers.filter((one) => one.variant === "report" && verdicts.passes(one));
   if (handlers.length === 0) return [];
+  const paused = whyPaused(state);
   const wanted = handlers.flatMap((handler) => {
     const stored = storedCondition(state, handler);
-    const condition = (isTerminating(object) ? whileDeleting : whileAlive)(state, verdicts, stored, handler);
-    if (!condition) return [];
+    const condition = paused
+      ? { status: "False", reason: "Paused", message: paused }
+      : (isTerminating(object) ? whileDeleting : whileAlive)(state, verdicts, stored, handler);
+    // A dry run cannot know how a handler that it only lists would end.
+    const isUnknown = (isTerminating(object) ? kind.handlers : handler.after).some(
+      (one) => verdicts.of(one).withheld,
+    );
+    if (!condition || isUnknown) return [];
     const at = (seen: number | undefined): Report => reportOf(state, handler, condition, seen);
     return wasRefused(state, at(generation)) ? [] : [{ at, stands: condition === stored }];
   });
@@ -65,7 +73,9 @@ function whileAlive(
 
   // A run that is under way, after a restart or on a timer, says nothing yet.
   const isBlamed = ({ id }: Definition): boolean => String(stored?.message).startsWith(`${id}: `);
-  const isCleared = report.after.some(isBlamed) && !open.some(({ handler }) => isBlamed(handler));
+  const isCleared =
+    stored?.reason === "Paused" ||
+    (report.after.some(isBlamed) && !open.some(({ handler }) => isBlamed(handler)));
   const isNews =
     stored?.status === "True" ? culprit : isCleared || (culprit && !culprit.recalled && !first("under way"));
   if (stored && !isNews) return stored;
@@ -79,7 +89,7 @@ function whileAlive(
 
 function openOf(state: ObjectState, verdicts: Judge, handler: Definition): Open | undefined {
   const { state: verdict, reason, stopped } = verdicts.of(handler);
-  const { running, last, fieldChanged } = handlerState(state, handler);
+  const { running, last, changedPaths } = handlerState(state, handler);
   if (stopped) return { handler, state: "failed", reason };
   const doubt = verdict === "filtered" && verdicts.doubt(handler);
   if (doubt) return { handler, state: "held", reason: doubt };
@@ -88,7 +98,7 @@ function openOf(state: ObjectState, verdicts: Judge, handler: Definition): Open 
   if (verdict === "failed") return { handler, state: "failed", reason, recalled: !last };
 
   // A run that has just ended counts even if another is due, as it is whenever the first has made a child.
-  const justRan = state.turn.ran.includes(handler) && !fieldChanged;
+  const justRan = state.turn.ran.includes(handler) && !changedPaths;
   if (last && justRan && last.outcome !== "waiting")
     return last.outcome === "succeeded" ? undefined : { handler, state: "failed", reason: last.reason };
   // A run that was put off, to begin again at once, waits for nothing.
@@ -110,7 +120,7 @@ function whileDeleting(
       traitsOf(handler).stage === "terminating" && !["done", "filtered"].includes(verdicts.of(handler).state),
   );
   // The next write removes the object.
-  if (open.length === 0 && jsonEqual(object.metadata.finalizers, [finalizerName(kind.operator)]))
+  if (open.length === 0 && object.metadata.finalizers?.every((name) => isOwnFinalizer(kind, name)))
     return undefined;
   const culprit = open.find((handler) => handlerState(state, handler).last);
   if (!culprit && open.length > 0 && stored?.reason === "Deleting") return stored;
@@ -118,6 +128,35 @@ function whileDeleting(
     ? `${culprit.id}: ${handlerState(state, culprit).last!.reason}`
     : "the object is being deleted";
   return { status: "False", reason: "Deleting", message };
+}
+
+/**
+ * What the stored conditions say of the last runs of handlers that store nothing themselves. That is for a
+ * process which does not run them: the operator would find out anew.
+ */
+export function recallRuns(before: ObjectState, now: number): ObjectState {
+  const { handlers } = before.kind;
+  let state = before;
+  for (const report of handlers.filter(({ variant }) => variant === "report")) {
+    const recall = (handler: Definition, outcome: LastRun["outcome"], said: string): void => {
+      const reason = `${said}, says condition ${report.id}`;
+      const last = { outcome, reason, endedAt: now, dueAt: undefined, attempts: 0, streak: 0, outage: false };
+      if (outcome !== "succeeded" || traitsOf(handler).reruns === "any input")
+        state = withHandler(state, handler, { last });
+      handler.after.forEach(succeeded);
+    };
+    const succeeded = (handler: Definition): void => recall(handler, "succeeded", "it has succeeded");
+
+    const { status, reason, message } = storedCondition(state, report) ?? {};
+    if (status === "True") report.after.forEach(succeeded);
+    const stage = reason === "Deleting" ? "terminating" : "live";
+    const culprit = handlers.find(
+      (handler) => traitsOf(handler).stage === stage && String(message).startsWith(`${handler.id}: `),
+    );
+    const outcome = reason === "Failed" ? "failed" : "waiting";
+    if (culprit) recall(culprit, outcome, String(message).slice(`${culprit.id}: `.length));
+  }
+  return state;
 }
 
 /** The condition that the object shows, if that speaks of the current generation. */

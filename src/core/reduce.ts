@@ -5,7 +5,9 @@ import type { Stored } from "../schema/object.js";
 import type { HandlerRecord, Records } from "./annotation.js";
 import { requestFailed } from "./failures.js";
 import { digestFields } from "./fields.js";
-import { adoptRecords, mergeRecords } from "./metadata.js";
+import { adoptRecords, mergeRecords, recordsPrepared } from "./metadata.js";
+import { recallRuns } from "./ready.js";
+import { firstRequests, requestNoticed } from "./requests.js";
 import {
   addReport,
   loseResults,
@@ -41,10 +43,12 @@ export type Fact = Readonly<
   | { type: "invalidated"; handler: Definition; cause: string }
   | { type: "serverReturned" }
   | { type: "released" }
+  | { type: "handledElsewhere"; now: number }
   | { type: "gone"; now: number }
   // From the plan.
   | { type: "caughtUp" }
   | { type: "prepared"; records: Records }
+  | { type: "requestNoticed" }
   | { type: "startedOver"; handler: Definition }
   | { type: "reported"; report: Report; now: number }
   | { type: "eventTaken" }
@@ -60,6 +64,7 @@ export type Fact = Readonly<
   | { type: "successesReported" }
   // From requests.
   | { type: "refreshed" }
+  | { type: "namespaceChecked"; terminating: boolean; now: number }
   | { type: "statusStored"; object: Stored; write: StatusWrite; hasSubresource: boolean; now: number }
   | { type: "statusUnanswered"; write: StatusWrite }
   | { type: "resultRefused"; result: Result; error: Error; now: number }
@@ -90,6 +95,8 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
     }
     case "released":
       return state.phase === "active" || !state.ready ? { ...state, phase: "released" } : state;
+    case "handledElsewhere":
+      return recallRuns(state, fact.now);
     case "gone": {
       const { metadata } = state.object;
       const deletionTimestamp = metadata.deletionTimestamp ?? new Date(fact.now).toISOString();
@@ -106,10 +113,17 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
           traitsOf(handler).needs === "a change" && digestFields(handler.fields, state.projected);
         return digest ? { ...state.handlers[index]!, digest } : state.handlers[index]!;
       });
-      return adoptRecords({ ...state, ready: true, handlers });
+      return adoptRecords({
+        ...state,
+        ready: true,
+        handlers,
+        requests: firstRequests(state.kind, state.object),
+      });
     }
     case "prepared":
-      return { ...state, records: fact.records };
+      return recordsPrepared(state, fact.records);
+    case "requestNoticed":
+      return requestNoticed(state);
     case "startedOver":
       return forgetRuns(state, fact.handler);
     case "reported":
@@ -158,6 +172,8 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
 
     case "refreshed":
       return withTurn(state, { refreshed: true });
+    case "namespaceChecked":
+      return { ...state, namespace: { terminating: fact.terminating, checkedAt: fact.now } };
     case "statusStored": {
       const { object, write, hasSubresource, now } = fact;
       const changed = write.patch !== undefined;

@@ -8,7 +8,7 @@ import { applyOperations } from "../schema/status/apply.js";
 import { judgeStatus } from "../schema/status/judge.js";
 import { InvalidResultError } from "../schema/status/operations.js";
 import { runFailed } from "./failures.js";
-import { digestFields, sameFields } from "./fields.js";
+import { changedPaths, digestFields, sameFields, selectFields } from "./fields.js";
 import { isDone } from "./filters.js";
 import { withSpec } from "./spec.js";
 import {
@@ -62,7 +62,7 @@ export function addReport(
     now,
   );
   const result = {
-    run: { handler, object: state.object, attempt: 1 },
+    run: { handler, object: state.object, attempt: 1, cause: "the verdicts changed" },
     operations,
     generation,
     success: false,
@@ -101,7 +101,7 @@ export function markStored(
     if (record)
       records = { ...records, [handler.key]: success ? record : { ...records[handler.key], ...record } };
     if (!success) continue;
-    successes = [...successes, { handler, quiet: !record && !(changed && operations.length > 0) }];
+    successes = [...successes, { run, quiet: !record && !(changed && operations.length > 0) }];
     if (traitsOf(handler).reruns !== "any input" || operations.length === 0) continue;
     state = withHandler(state, handler, { wrote: { operations, generation } });
   }
@@ -162,7 +162,7 @@ export function noticeUndone(state: ObjectState, before: unknown, now: number): 
       return true;
     }
   };
-  const cause = "someone else changed a status field that it wrote";
+  const cause = "a status field that it wrote changed";
   return {
     ...state,
     handlers: state.handlers.map((one) => (one.wrote && isUndone(one.wrote) ? { ...one, cause } : one)),
@@ -238,7 +238,11 @@ function show(state: ObjectState, { projected, missing }: Projection, now: numbe
     if (sameFields(fields, state.projected, projected)) return one;
     return {
       ...one,
-      fieldChanged: true,
+      changedPaths: changedPaths(
+        selectFields(fields, state.projected),
+        selectFields(fields, projected),
+        one.changedPaths,
+      ),
       fieldChangedAt: now,
       digest: one.digest && digestFields(fields, projected),
     };

@@ -34,8 +34,8 @@ export interface EndedRun extends RunStart {
 
 /** The number of the attempt that a run would be now. */
 export function nextAttempt(state: ObjectState, handler: Definition): number {
-  const { last, fieldChanged } = handlerState(state, handler);
-  return last && last.outcome !== "failed" && !fieldChanged ? last.attempts + 1 : 1;
+  const { last, changedPaths } = handlerState(state, handler);
+  return last && last.outcome !== "failed" && !changedPaths ? last.attempts + 1 : 1;
 }
 
 /** The time that a run of a timer with `cron` would stand for. A run that is unfinished keeps its own. */
@@ -51,7 +51,8 @@ export function runStarted(state: ObjectState, handler: Definition, scheduled: b
   return {
     ...withHandler(state, handler, {
       running: true,
-      fieldChanged: false,
+      changedPaths: undefined,
+      onlyRecorded: false,
       cause: undefined,
       wrote: undefined,
     }),
@@ -65,8 +66,8 @@ export function runStarted(state: ObjectState, handler: Definition, scheduled: b
 }
 
 export function runEnded(before: ObjectState, ended: EndedRun, ending: Ending, now: number): ObjectState {
-  const { handler, object, attempt, scheduledTime, interrupted, requeueDelay } = ended;
-  const run = { handler, object, attempt, scheduledTime };
+  const { handler, object, attempt, cause, scheduledTime, interrupted, requeueDelay } = ended;
+  const run = { handler, object, attempt, cause, scheduledTime };
   const state = withHandler(before, handler, { running: false });
   if (interrupted && !("value" in ending)) return state;
   if (handlerState(before, handler).running === "in vain") return forgetRuns(state, handler);

@@ -7,7 +7,9 @@ import type { Stored } from "../schema/object.js";
 import type { Problem } from "../schema/problem.js";
 import type { Operation } from "../schema/status/operations.js";
 import type { Annotation, HandlerRecord, Records } from "./annotation.js";
+import { noRequests, type Requests } from "./requests.js";
 import { withSpec } from "./spec.js";
+import type { FormerOperator } from "./take-over.js";
 
 /** One kind as an operator handles it. It never changes. */
 export interface HandledKind {
@@ -18,6 +20,9 @@ export interface HandledKind {
   readonly scopes: ReadonlyMap<Definition, Scope>;
   /** The key of the state annotation, if any handler uses that or the finalizer. */
   readonly annotationKey: string | undefined;
+  /** The keys of the annotations that ask for a pause, if the operator is pausable, and for a reconcile. */
+  readonly requestKeys: { readonly paused: string | undefined; readonly reconcile: string };
+  readonly former: FormerOperator;
 }
 
 /** All that this process knows about one object, by uid. Only `reduce` makes the next one. */
@@ -58,6 +63,10 @@ export interface ObjectState {
   /** What it should say. A handler's record is changed here only once its result is stored. */
   readonly records: Records;
 
+  readonly requests: Requests;
+  /** Whether the object's namespace is being deleted. It is asked only while a pause holds up a deletion. */
+  readonly namespace: { readonly terminating: boolean; readonly checkedAt: number } | undefined;
+
   /** In the order of the kind's handlers. */
   readonly handlers: readonly HandlerState[];
   /** Raw events that wait for an `onEvent` handler. */
@@ -65,12 +74,12 @@ export interface ObjectState {
   /** Not reported yet. */
   readonly failures: readonly Failure[];
   /** Not reported yet, because their records may not be stored. `quiet` ones changed nothing. */
-  readonly successes: readonly { readonly handler: Definition; readonly quiet: boolean }[];
+  readonly successes: readonly { readonly run: RunStart; readonly quiet: boolean }[];
   /** Calls that timed out and have not returned. No other handler starts meanwhile. */
   readonly overdue: number;
 
   /** Set while the runtime's own requests for this object fail. */
-  readonly retry: { readonly failures: number; readonly at: number; readonly outage: boolean } | undefined;
+  readonly retry: Readonly<{ failures: number; at: number; outage: boolean; reason: string }> | undefined;
   /** Slows down an object whose changes keep leading to writes. */
   readonly pace: RateLimit;
   readonly turn: Turn;
@@ -80,13 +89,15 @@ export interface HandlerState {
   /** `in vain` if a result that the run builds on has been lost meanwhile, so that its own must not be stored. */
   readonly running: boolean | "in vain";
   readonly last: LastRun | undefined;
-  /** Whether `field` has changed since its last run began. */
-  readonly fieldChanged: boolean;
+  /** The paths within `field` that have changed since its last run began, if any have. Only the first few are kept. */
+  readonly changedPaths: readonly string[] | undefined;
   readonly fieldChangedAt: number;
   /** What else has happened since then that may call for another run, in words. */
   readonly cause: string | undefined;
   /** The digest of `field`, for a handler that compares it with its record. */
   readonly digest: string | undefined;
+  /** It has recorded `field` on first sight of the object, and has not run since. */
+  readonly onlyRecorded: boolean;
   /** The steps of a handler that does not store its progress. */
   readonly steps: HandlerRecord | undefined;
   /** For `reportReady`: its last result, which is not offered again if it was `refused`. */
@@ -115,6 +126,8 @@ export interface RunStart {
   readonly handler: Definition;
   readonly object: Stored;
   readonly attempt: number;
+  /** Why it runs, in words. */
+  readonly cause: string;
   /** For a timer with `cron`. */
   readonly scheduledTime?: number | undefined;
 }
@@ -184,6 +197,8 @@ export interface View {
   isBusy(handler: Definition): boolean;
   /** Whether the installed CRD would lose the handler's result. */
   isStopped(handler: Definition): boolean;
+  /** Whether this is a dry run, which only lists the handler when it is due. */
+  withholds(handler: Definition): boolean;
   /** For one evaluation of the handler's `when`. */
   reads(handler: Definition): AnyReads;
 }
@@ -212,10 +227,11 @@ export function initialState(
   const handler: HandlerState = {
     running: false,
     last: undefined,
-    fieldChanged: false,
+    changedPaths: undefined,
     fieldChangedAt: now,
     cause: undefined,
     digest: undefined,
+    onlyRecorded: false,
     steps: undefined,
     reported: undefined,
     wrote: undefined,
@@ -236,6 +252,8 @@ export function initialState(
     unanswered: undefined,
     annotation: noAnnotation,
     records: noAnnotation.records,
+    requests: noRequests,
+    namespace: undefined,
     handlers: kind.handlers.map(() => handler),
     events: none,
     failures: none,

@@ -4,9 +4,10 @@ import { contentOfMetadata, isTerminating } from "../schema/content.js";
 import type { Stored } from "../schema/object.js";
 import type { HandlerRecord } from "./annotation.js";
 import { earliestRerun } from "./failures.js";
-import { sameFields } from "./fields.js";
+import { changedPaths, describeChange, describeFields, sameFields, selectFields } from "./fields.js";
 import { isDone, mismatch, type Mismatch, type Warning } from "./filters.js";
 import { hasFinalizer, type Passes } from "./metadata.js";
+import { whyPaused } from "./requests.js";
 import {
   handlerState,
   hasPendingResult,
@@ -26,8 +27,10 @@ export interface Verdict {
    * - `done`: it has succeeded, or has nothing to do.
    * - `waiting`: it is running, or will without a change.
    * - `failed`: its last run failed.
+   * - `paused`: the object's annotation says to leave it alone.
    */
-  readonly state: "filtered" | "blocked" | "due" | "done" | "waiting" | "failed";
+  readonly state: "filtered" | "blocked" | "due" | "done" | "waiting" | "failed" | "paused";
+  /** For one that is due, the cause of its run. */
   readonly reason: string;
   /** When to ask again if nothing changes. */
   readonly wakeAt?: number | undefined;
@@ -39,6 +42,8 @@ export interface Verdict {
   readonly follows?: true;
   /** It is blocked only by its `concurrency`. */
   readonly queued?: true;
+  /** It is due, but this is a dry run, which only lists it. */
+  readonly withheld?: true;
   /** It is filtered only because the installed CRD would lose its result. */
   readonly stopped?: true | undefined;
 }
@@ -80,7 +85,9 @@ export class Verdicts {
     const { state, view } = this;
     const { stage, reruns } = traitsOf(handler);
     const deletes = stage === "terminating";
-    if (stage === "events") return { state: "waiting", reason: "it runs for each event" };
+    const reasonForPause = whyPaused(state);
+    const paused = reasonForPause !== undefined && ({ state: "paused", reason: reasonForPause } as const);
+    if (stage === "events") return paused || { state: "waiting", reason: "it runs for each event" };
     if (deletes !== isTerminating(state.projected))
       return {
         state: "filtered",
@@ -103,6 +110,7 @@ export class Verdicts {
     }
     const needless = this.whyNeedless(handler, record);
     if (needless) return { state: "done", reason: needless, startsOver: true };
+    if (paused) return paused;
     if (running) return { state: "waiting", reason: "it is running" };
     // Each change has a result of its own, which the next must not push out.
     if (reruns === "each change" && hasPendingResult(state, handler))
@@ -125,6 +133,7 @@ export class Verdicts {
     if (verdict.state !== "due") return verdict;
     const stale = view.stale(handler);
     if (stale) return { state: "blocked", reason: stale };
+    if (view.withholds(handler)) return { ...verdict, withheld: true };
     const reason = "it waits for other objects, which take up its `concurrency`";
     return view.isBusy(handler) ? { state: "blocked", reason, queued: true } : verdict;
   }
@@ -136,9 +145,13 @@ export class Verdicts {
         if (typeof answer === "object") this.warnings.push(answer);
         return answer === true ? "`done` holds" : undefined;
       }
-      case "a change":
-        if (seen === undefined) return "it has not seen the object before, and only records it";
-        return seen === handlerState(this.state, handler).digest ? "`field` is as it last saw it" : undefined;
+      case "a change": {
+        const { digest, onlyRecorded } = handlerState(this.state, handler);
+        if (seen !== undefined && seen !== digest) return undefined;
+        return seen === undefined || onlyRecorded
+          ? `its filters passed for the first time, so it only recorded ${describeFields(handler)}`
+          : `nothing in ${describeFields(handler)} has changed since it last ran, or first recorded the object`;
+      }
       case "a takeover":
         return this.state.preexisting ? undefined : "the object was created while this process ran";
       case "no run":
@@ -166,13 +179,16 @@ export class Verdicts {
       const until: Verdict = (last ? last.outcome === "failed" : record.failed !== undefined)
         ? { state: "failed", reason: last?.reason ?? "its last run has failed for good" }
         : { state: "done", reason: "its next time has not come" };
-      const due: Verdict = { state: "due", reason: "its time has come", scheduled: true };
+      const due: Verdict = { state: "due", reason: "schedule", scheduled: true };
       return at(hasPendingResult(state, handler) ? undefined : next, until, due);
     }
     if (!last) {
       if (record.failed !== undefined && traitsOf(handler).stage === "live")
-        return { state: "failed", reason: "it has failed for good with this `field`" };
-      const due: Verdict = { state: "due", reason: record.seen === undefined ? "start" : "`field` changed" };
+        return {
+          state: "failed",
+          reason: `it has failed for good, and waits for a change in ${describeFields(handler)}`,
+        };
+      const due: Verdict = { state: "due", reason: firstCause(state, handler, own) };
       if (handler.initialDelay === 0 && handler.idle === 0) return due;
       const delayed: Verdict = { state: "waiting", reason: "its first run is delayed" };
       return at(state.firstSeenAt + handler.initialDelay, delayed, { ...due, scheduled: true });
@@ -189,30 +205,47 @@ export class Verdicts {
     if (cause === undefined)
       return at(dueAt, until, {
         state: "due",
-        reason: failed ? `retry ${last.attempts}` : "its time has come",
+        reason: failed ? `retry ${last.attempts}` : last.outcome === "waiting" ? "recheck" : "timer",
         scheduled: true,
       });
-    const earliest = failed ? Math.min(dueAt ?? Infinity, earliestRerun(last, own.fieldChanged)) : -Infinity;
+    const earliest = failed
+      ? Math.min(dueAt ?? Infinity, earliestRerun(last, own.changedPaths !== undefined))
+      : -Infinity;
     return at(earliest, until, { state: "due", reason: cause });
   }
+}
+
+/** Why a handler runs that has not run for this object in this process, or whose runs no longer matter. */
+function firstCause(state: ObjectState, handler: Definition, own: HandlerState): string {
+  const { stage, reruns } = traitsOf(handler);
+  if (stage === "terminating") return "deletion";
+  if (reruns === "each change") return changeSinceRecord(state, handler);
+  return own.changedPaths ? describeChange(own.changedPaths) : (own.cause ?? "start");
+}
+
+function changeSinceRecord(state: ObjectState, handler: Definition): string {
+  const { old } = recordOf(state, handler);
+  const paths = old === undefined ? [] : changedPaths(old, selectFields(handler.fields, state.projected));
+  return describeChange(paths.length > 0 ? paths : [describeFields(handler)]);
 }
 
 /** What has changed since the handler's last run began, if that runs it again. */
 function causeOf(
   state: ObjectState,
   handler: Definition,
-  { last, fieldChanged, cause, wrote }: HandlerState,
+  { last, changedPaths: paths, cause, wrote }: HandlerState,
 ): string | undefined {
   const { reruns } = traitsOf(handler);
   const succeeded = last?.outcome === "succeeded";
   if (succeeded && reruns === "the clock") return undefined;
-  if (fieldChanged || (succeeded && reruns === "each change")) return "`field` changed";
+  if (succeeded && reruns === "each change") return changeSinceRecord(state, handler);
+  if (paths) return describeChange(paths);
   const followsSpec = state.hasSubresource && !state.kind.descriptor.builtIn;
   if (cause !== undefined || !wrote || !followsSpec || wrote.generation === state.object.metadata.generation)
     return cause;
   // The spec was changed and changed back unseen, and the stored `observedGeneration` is behind.
   return (handler.fields?.some((path) => path.join(".") === "spec") ?? true)
-    ? "the generation changed"
+    ? "metadata.generation changed"
     : undefined;
 }
 
@@ -227,6 +260,7 @@ export function whyOutdated(
   seen: Stored,
 ): string | undefined {
   const { kind, projected } = state;
+  if (whyPaused(state)) return "the object is paused";
   if (isTerminating(projected) !== isTerminating(seen)) return "the object is being deleted";
   if (!sameFields(undefined, seen, projected) || !sameFields(handler.fields, seen, projected))
     return "the object has changed";

@@ -4,8 +4,9 @@ import type { Selection } from "../client/list.js";
 import type { StatusChange } from "../client/status.js";
 import type { Change } from "../client/write.js";
 import type { Ending } from "../core/runs.js";
-import type { RunStart } from "../core/state.js";
+import type { Result, RunStart } from "../core/state.js";
 import type { EventInput } from "../handlers/context.js";
+import type { Definition } from "../handlers/definition.js";
 import type { Handler } from "../handlers/options.js";
 import type { Descriptor } from "../schema/kind.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
@@ -30,6 +31,8 @@ export interface Cluster extends CacheSource {
   patch(kind: Descriptor, object: Stored, patch: object, fieldManager: string): Promise<Stored | undefined>;
   /** Whether the server would take the object as a new one, were its name free. It changes nothing. */
   wouldCreate(kind: Descriptor, object: KubernetesObject): Promise<boolean>;
+  /** Needs no right beyond that to post Events there. */
+  isTerminating(namespace: string): Promise<boolean>;
   list(kind: Descriptor, selection: Selection): Promise<Stored[]>;
   /** Returns at once, and never throws. */
   postEvent(object: Stored, event: EventInput): void;
@@ -46,6 +49,15 @@ export interface Observer {
   failed?(handler: Handler, error: Error, final: boolean): void;
   /** A child that is no longer wanted was deleted, or let go. */
   removed?(handler: Handler, child: Stored, action: "delete" | "release"): void;
+  /** These results are about to be sent, in one write of the object's status. */
+  storing?(object: Stored, results: readonly Result[]): void;
   /** A watch was opened. `recovered` says that the one before it failed. */
   watching?(kind: Descriptor, recovered: boolean): void;
+}
+
+/** Decides which of a user's functions a dry run calls. That nothing is written is the transport's to ensure. */
+export interface DryRun {
+  withholds(object: Stored, handler: Definition): boolean;
+  /** An `external` handler has found that an action is due, and is stopped before it. */
+  actionDue(run: RunStart, action: string): void;
 }

@@ -2,6 +2,7 @@ import type { Feed } from "../cache/feed.js";
 import type { Store, StoreChange } from "../cache/store.js";
 import type { WatchEventType } from "../client/list-watch.js";
 import { stateAnnotation } from "../core/annotation.js";
+import { requestKeys } from "../core/requests.js";
 import type { HandledKind } from "../core/state.js";
 import { traitsOf, usesMetadata } from "../core/traits.js";
 import type { Definition } from "../handlers/definition.js";
@@ -38,7 +39,7 @@ export class Controller implements WorkerHost {
     readonly enqueue: WorkerHost["enqueue"],
     private readonly onRetired: (worker: Worker) => void,
   ) {
-    const { name, sources } = services;
+    const { name, sources, pausable, former } = services;
     ({ handled: this.store, all: this.stores } = sources.declare(handlers));
     this.descriptor = this.store.descriptor;
     this.kind = {
@@ -47,6 +48,8 @@ export class Controller implements WorkerHost {
       handlers,
       scopes: new Map(handlers.map((handler) => [handler, sources.scopeOf(handler.kind)])),
       annotationKey: handlers.some(usesMetadata) ? stateAnnotation(name) : undefined,
+      requestKeys: requestKeys(name, pausable),
+      former,
     };
     for (const { key, concurrency } of handlers)
       if (concurrency !== Infinity) this.slots.set(key, new Slots<Worker>(concurrency, callForSlot));
@@ -105,7 +108,7 @@ export class Controller implements WorkerHost {
     const worker = this.current(this.store.keyOf(ref));
     for (const handler of this.kind.handlers)
       if (traitsOf(handler).reruns === "any input")
-        worker?.dispatch({ type: "invalidated", handler, cause: "it was triggered" });
+        worker?.dispatch({ type: "invalidated", handler, cause: "trigger" });
     worker?.wake();
   }
 
@@ -140,7 +143,8 @@ export class Controller implements WorkerHost {
     for (const namesakes of this.workers.values()) yield* namesakes;
   }
 
-  private current(key: string): Worker | undefined {
+  /** The worker of the object that the watch shows under this key, if this process handles it. */
+  current(key: string): Worker | undefined {
     const worker = this.workers.get(key)?.at(-1);
     return worker?.isWatched ? worker : undefined;
   }

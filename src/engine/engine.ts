@@ -2,13 +2,14 @@ import type { Logger } from "../base/logger.js";
 import { realClock, type Clock } from "../base/timers.js";
 import { Cache, type Positions } from "../cache/cache.js";
 import type { Feed, FeedListener } from "../cache/feed.js";
+import type { FormerOperator } from "../core/take-over.js";
 import { traitsOf } from "../core/traits.js";
 import { describeHandler, type Definition } from "../handlers/definition.js";
 import type { Index } from "../handlers/indices.js";
 import { kindId } from "../handlers/scope.js";
 import type { Kind } from "../schema/kind.js";
 import type { Ref, Stored } from "../schema/object.js";
-import type { Cluster, Observer } from "./cluster.js";
+import type { Cluster, DryRun, Observer } from "./cluster.js";
 import { Controller } from "./controller.js";
 import { WorkQueue } from "./queue.js";
 import { Sources } from "./sources.js";
@@ -22,10 +23,13 @@ export interface EngineOptions {
   readonly indices: readonly Index[];
   readonly namespaces: readonly string[] | undefined;
   readonly concurrency: number;
+  readonly pausable: boolean;
+  readonly former: FormerOperator;
   readonly cluster: Cluster;
   readonly log: Logger;
   readonly observer?: Observer;
   readonly clock?: Clock;
+  readonly dryRun?: DryRun;
   /** Whether this process may start anything. Default: always. */
   readonly holdsLease?: () => boolean;
 }
@@ -42,11 +46,16 @@ export class Engine {
   private readonly leaving = new Set<Set<Worker>>();
 
   constructor(private readonly options: EngineOptions) {
-    const { name, log, cluster, namespaces, handlers } = options;
-    this.cache = new Cache({ managerPrefix: `${name}/`, source: cluster, log, listener: this.listener() });
+    const { name, log, cluster, namespaces, handlers, pausable, former, dryRun } = options;
+    const keepsManager = (manager: string): boolean =>
+      manager.startsWith(`${name}/`) || former.fieldManagers.includes(manager);
+    this.cache = new Cache({ keepsManager, source: cluster, log, listener: this.listener() });
     this.queue = new WorkQueue(options.concurrency, takeTurn);
     const services: Services = {
       name,
+      pausable,
+      former,
+      dryRun,
       log,
       clock: options.clock ?? realClock,
       cluster,
@@ -131,11 +140,17 @@ export class Engine {
   }
 
   trigger(kind: Kind, ref: Ref): void {
+    this.controllerFor("trigger", kind, ref).trigger(ref);
+  }
+
+  /** @throws TypeError, worded for a user who has asked to `action` an object that cannot be one of ours. */
+  controllerFor(action: string, kind: Kind, ref: Ref): Controller {
     const controller = this.controllers.get(kindId(kind));
-    if (!controller) throw new TypeError(`cannot trigger ${kind.kind}: this operator has no handlers for it`);
+    if (!controller)
+      throw new TypeError(`cannot ${action} ${kind.kind}: this operator has no handlers for it`);
     if (kind.namespaced && !ref.namespace)
-      throw new TypeError(`cannot trigger ${kind.kind} "${ref.name}": the ref needs a namespace`);
-    controller.trigger(ref);
+      throw new TypeError(`cannot ${action} ${kind.kind} "${ref.name}": the ref needs a namespace`);
+    return controller;
   }
 
   private listener(): FeedListener {

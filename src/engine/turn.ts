@@ -1,7 +1,7 @@
 import { toError } from "../base/to-error.js";
 import { plan, type Effect, type TurnEnd } from "../core/plan.js";
 import { runHandler } from "./effects/handler.js";
-import { reportFailure, reportRequestFailure, reportSuccesses } from "./effects/report.js";
+import { announce, reportFailure, reportRequestFailure, reportSuccesses } from "./effects/report.js";
 import { cancelWriteSoon, refresh, write } from "./effects/write.js";
 import type { Worker } from "./worker.js";
 
@@ -36,6 +36,8 @@ function carryOut(worker: Worker, effect: Exclude<Effect, TurnEnd>): Promise<voi
         effect.warning.message,
         effect.warning.error && { error: effect.warning.error.message },
       );
+    case "announce":
+      return announce(worker, effect.event);
     case "reportSuccesses":
       return reportSuccesses(worker);
     case "reportFailure":
@@ -51,6 +53,11 @@ function carryOut(worker: Worker, effect: Exclude<Effect, TurnEnd>): Promise<voi
     case "refresh":
       return refresh(worker).then(
         () => worker.dispatch({ type: "refreshed" }),
+        (thrown) => requestFailed(worker, thrown),
+      );
+    case "checkNamespace":
+      return worker.services.cluster.isTerminating(worker.object.metadata.namespace!).then(
+        (terminating) => worker.dispatch({ type: "namespaceChecked", terminating, now: worker.now }),
         (thrown) => requestFailed(worker, thrown),
       );
     case "write":

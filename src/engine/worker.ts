@@ -5,11 +5,12 @@ import type { Feed } from "../cache/feed.js";
 import type { Store, StoreChange } from "../cache/store.js";
 import { isRetrying } from "../core/plan.js";
 import { reduce, type Fact } from "../core/reduce.js";
-import { initialState, type HandledKind, type ObjectState, type View } from "../core/state.js";
+import { initialState, type HandledKind, type LastRun, type ObjectState, type View } from "../core/state.js";
+import type { FormerOperator } from "../core/take-over.js";
 import type { AnyReads, Definition } from "../handlers/definition.js";
 import type { Kind } from "../schema/kind.js";
 import type { Ref, Stored } from "../schema/object.js";
-import type { Cluster, Observer } from "./cluster.js";
+import type { Cluster, DryRun, Observer } from "./cluster.js";
 import type { Lane } from "./queue.js";
 import { readFunctions, Reads, type Purpose, type ReadOwner } from "./reads.js";
 import type { RetryLine } from "./retry-line.js";
@@ -20,6 +21,9 @@ import type { Sources } from "./sources.js";
 /** What all workers of one operator share. */
 export interface Services {
   readonly name: string;
+  readonly pausable: boolean;
+  readonly former: FormerOperator;
+  readonly dryRun: DryRun | undefined;
   readonly log: Logger;
   readonly clock: Clock;
   readonly cluster: Cluster;
@@ -50,6 +54,13 @@ export interface WorkerHost {
   retire(worker: Worker): void;
 }
 
+/** A run that has ended, as `explain` tells of it. */
+export interface PastRun {
+  readonly handler: Definition;
+  readonly cause: string;
+  readonly last: LastRun;
+}
+
 /** One object, by uid: the core's state for it, the core's view of the world, and what cannot be plain data. */
 export class Worker implements View, ReadOwner {
   state: ObjectState;
@@ -65,6 +76,8 @@ export class Worker implements View, ReadOwner {
   /** For children whose values the server rewrites: a digest of what was applied and what came back. */
   rewrites: Map<string, string> | undefined;
   memo: Map<unknown, unknown> | undefined;
+  /** The last few, oldest first. */
+  history: readonly PastRun[] | undefined;
 
   private handlerReads: Map<Definition, Reads> | undefined;
   private cancelWakeUp: (() => void) | undefined;
@@ -154,13 +167,13 @@ export class Worker implements View, ReadOwner {
     const feed = this.services.cache.obstacle(stores, this.object.metadata.namespace, "caughtUp");
     if (!feed && schemaCheck.done) return undefined;
     parked.add(this);
-    return feed ? `${feed.name} have not been listed yet` : "the installed CRD has not been checked yet";
+    return feed?.problem ?? "the installed CRD has not been checked yet";
   }
 
   stale(handler: Definition): string | undefined {
     const feed = this.staleFeed(handler);
     if (feed) this.host.parked.add(this);
-    return feed && `the watch of ${feed.name} is down`;
+    return feed?.problem;
   }
 
   isBusy(handler: Definition): boolean {
@@ -169,6 +182,10 @@ export class Worker implements View, ReadOwner {
 
   isStopped(handler: Definition): boolean {
     return this.host.schemaCheck.stopped.has(handler);
+  }
+
+  withholds(handler: Definition): boolean {
+    return this.services.dryRun?.withholds(this.object, handler) ?? false;
   }
 
   reads(handler: Definition): AnyReads {

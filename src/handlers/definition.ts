@@ -88,12 +88,20 @@ export function isHandler(value: unknown): value is Handler {
   return isRecord(value) && isKind(value.kind) && typeof value.run === "function";
 }
 
-/** `CertificateRequest.onCreate "ca"` */
-export function describeHandler({
-  kind,
+/** The others are companions, which borrow the id of the handler that they serve. */
+export function isUsersOwn({ key, type, id, variant }: Definition): boolean {
+  return variant === "report" || (key === `${type}/${id}` && variant !== "sweep");
+}
+
+/** The name of the method that made the handler, or `prune` for the companion of `prune: "always"`. */
+export function typeOf({
   type,
-  id,
   variant,
-}: Handler & Partial<Pick<Definition, "variant">>): string {
-  return `${kind.kind}.${variant === "report" ? "reportReady" : type} ${JSON.stringify(id)}`;
+}: Pick<Handler, "type"> & Partial<Pick<Definition, "variant">>): string {
+  return variant === "report" ? "reportReady" : variant === "sweep" ? "prune" : type;
+}
+
+/** `CertificateRequest.onCreate "ca"` */
+export function describeHandler(handler: Handler & Partial<Pick<Definition, "variant">>): string {
+  return `${handler.kind.kind}.${typeOf(handler)} ${JSON.stringify(handler.id)}`;
 }

@@ -44,6 +44,10 @@ export interface RunReads<Owns = never, Reads = never> extends TrackedReads<Owns
 
 /** What every handler gets beside its `object`. */
 export interface RunTools<Owns = never, Reads = never> extends Tools<Owns, Reads>, RunReads<Owns, Reads> {
+  /** Why it runs, for people to read: `spec.size changed`, `Secret shop/db changed`, `retry 3`, `start`. */
+  readonly cause: string;
+  /** True under `crdkit plan`, where writes to the cluster are not stored, but calls to other services are real. */
+  readonly dryRun: boolean;
   /**
    * Makes `child`, of a kind in `owns` or `ownsElsewhere`, exist as described and belong to this object.
    * Resolves to the live child, and sends nothing when neither side changed. Always await it.

@@ -1,6 +1,13 @@
+import type { Feed } from "../cache/feed.js";
 import type { Client } from "../client/client.js";
-import { ApiError, ConflictError, isOutage, NotFoundError } from "../client/errors.js";
-import { ListWatch, type ListWatchSink } from "../client/list-watch.js";
+import {
+  ApiError,
+  ConflictError,
+  isNamespaceTerminating,
+  isOutage,
+  NotFoundError,
+} from "../client/errors.js";
+import { ListWatch } from "../client/list-watch.js";
 import { listAll, readByName, withKind, type Reading, type Selection } from "../client/list.js";
 import { fetchSchema } from "../client/openapi.js";
 import { resourcePath } from "../client/paths.js";
@@ -12,7 +19,7 @@ import type { EventInput } from "../handlers/context.js";
 import type { Descriptor } from "../schema/kind.js";
 import type { KubernetesObject, Ref, Stored } from "../schema/object.js";
 import type { Schema } from "../schema/schema.js";
-import type { EventRecorder } from "./events.js";
+import { events, type EventRecorder } from "./events.js";
 
 /** The engine's view of a real API server. */
 export class ApiCluster implements Cluster {
@@ -23,8 +30,8 @@ export class ApiCluster implements Cluster {
     private readonly fieldManager: string,
   ) {}
 
-  watch(kind: Descriptor, selection: Selection & { signal: AbortSignal }, sink: ListWatchSink): ListWatch {
-    return new ListWatch(this.transport, kind, selection, sink);
+  watch(kind: Descriptor, selection: Selection & { signal: AbortSignal }, feed: Feed): { relist(): void } {
+    return new ListWatch(this.transport, kind, selection, feed);
   }
 
   read(kind: Descriptor, ref: Ref): Promise<Reading> {
@@ -107,6 +114,19 @@ export class ApiCluster implements Cluster {
       if (!(error instanceof ApiError) || isOutage(error)) throw error;
       // The name is checked last.
       return error.reason === "AlreadyExists";
+    }
+  }
+
+  /** Admission refuses any creation in a terminating namespace, before the server looks at what was sent. */
+  async isTerminating(namespace: string): Promise<boolean> {
+    const body = { metadata: { name: "crdkit" }, involvedObject: { namespace } };
+    try {
+      const path = resourcePath(events, { namespace });
+      await this.transport.request({ method: "POST", path, query: { dryRun: "All" }, body });
+      return false;
+    } catch (error) {
+      if (isOutage(error)) throw error;
+      return isNamespaceTerminating(error);
     }
   }
 

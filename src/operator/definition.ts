@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { milliseconds } from "../base/duration.js";
 import { isList } from "../base/json.js";
 import { checkOptions } from "../base/options.js";
+import type { FormerOperator } from "../core/take-over.js";
 import { companionsOf } from "../handlers/companions.js";
 import { describeHandler, isHandler, type Definition } from "../handlers/definition.js";
 import { isIndex, type Index } from "../handlers/indices.js";
@@ -16,6 +17,7 @@ import { defineCoordination, type CoordinationSettings } from "./coordination/op
 import { defineMonitoring, type MonitoringSettings } from "./monitoring/options.js";
 import { optionNames, type OperatorOptions } from "./options.js";
 import { checkPermissions, type Permission } from "./permissions/permission.js";
+import { defineFormerOperator } from "./take-over-options.js";
 
 /** An operator's options, checked and with defaults filled in. Commands read it to learn what the operator does. */
 export interface OperatorDefinition {
@@ -25,6 +27,8 @@ export interface OperatorDefinition {
   readonly indices: readonly Index[];
   readonly namespaces: readonly string[] | undefined;
   readonly concurrency: number;
+  readonly pausable: boolean;
+  readonly former: FormerOperator;
   readonly shutdownTimeout: number;
   readonly coordination: CoordinationSettings;
   readonly monitoring: MonitoringSettings;
@@ -39,7 +43,7 @@ export const longestName = 100;
 
 export function defineOperator(options: OperatorOptions): OperatorDefinition {
   checkOptions("Operator", options, optionNames);
-  const { name, indices = [], namespaces, concurrency = 16 } = options;
+  const { name, indices = [], namespaces, concurrency = 16, pausable = false } = options;
   if (typeof name !== "string" || !dnsSubdomain.test(name) || name.length > longestName) {
     throw new TypeError(
       `name: ${JSON.stringify(name)} is not a lower-case DNS name of at most ${longestName} characters, such as "signer.example.com".`,
@@ -47,6 +51,7 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
   }
   if (!Number.isInteger(concurrency) || concurrency < 1)
     throw new TypeError("concurrency must be 1 or more.");
+  if (typeof pausable !== "boolean") throw new TypeError("pausable must be true or false.");
   if (namespaces) checkNamespaces(namespaces, "namespaces");
   checkList("handlers", options.handlers, isHandler, "a handler. Make one with Kind.onCreate or the like");
   checkList("indices", indices, isIndex, "an index. Make one with Kind.index");
@@ -68,6 +73,8 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
     indices: [...new Set(indices)],
     namespaces,
     concurrency,
+    pausable,
+    former: defineFormerOperator(name, handlers, options.takeOverFrom),
     shutdownTimeout: milliseconds(options.shutdownTimeout ?? "20s", "shutdownTimeout"),
     coordination: defineCoordination(options.coordination),
     monitoring: defineMonitoring(options.monitoring),

@@ -8,11 +8,17 @@ import type { Transport } from "../client/transport.js";
 import type { EventInput } from "../handlers/context.js";
 import type { Stored } from "../schema/object.js";
 
+/** An Event about an object, as `explain` shows it. */
+export interface RecentEvent extends Required<EventInput> {
+  readonly count: number;
+  readonly lastTimestamp: string;
+}
+
 /** One Event, and how often it has happened. */
 interface Series {
   readonly name: string;
   readonly namespace: string;
-  readonly body: object;
+  readonly body: Required<EventInput> & Readonly<Record<string, unknown>>;
   count: number;
   lastTimestamp: string;
   exists: boolean;
@@ -24,7 +30,7 @@ interface History {
   readonly series: Map<string, Series>;
 }
 
-const events = { apiVersion: "v1", plural: "events", namespaced: true };
+export const events = { apiVersion: "v1", plural: "events", namespaced: true };
 const perObject = { burst: 25, interval: 10_000, series: 16 };
 const mostObjects = 4_096;
 const longestBacklog = 1_000;
@@ -50,6 +56,14 @@ export class EventRecorder {
     }
   }
 
+  /** What this process has said of an object lately, oldest first. */
+  about({ metadata }: Stored): RecentEvent[] {
+    return Array.from(this.histories.get(metadata.uid)?.series.values() ?? [], (series) => {
+      const { type, reason, message } = series.body;
+      return { type, reason, message, count: series.count, lastTimestamp: series.lastTimestamp };
+    });
+  }
+
   /** Resolves when nothing is left to send. */
   async drained(): Promise<void> {
     await this.sending;
@@ -57,7 +71,7 @@ export class EventRecorder {
 
   private record(object: Stored, event: EventInput): void {
     const type = event.type === "Warning" ? "Warning" : "Normal";
-    const said = { type, reason: cut(event.reason, 128), message: cut(event.message, 1024) };
+    const said = { type, reason: cut(event.reason, 128), message: cut(event.message, 1024) } as const;
     const history = recent(this.histories, object.metadata.uid, mostObjects, () => ({
       limit: RateLimit.of(perObject.burst, perObject.interval),
       series: new Map<string, Series>(),
@@ -76,7 +90,7 @@ export class EventRecorder {
     this.sending ??= this.sendBacklog();
   }
 
-  private begin({ apiVersion, kind, metadata }: Stored, said: object): Series {
+  private begin({ apiVersion, kind, metadata }: Stored, said: Required<EventInput>): Series {
     const { name, namespace, uid } = metadata;
     const firstTimestamp = new Date().toISOString();
     return {

@@ -3,6 +3,9 @@ import type { Kind } from "../schema/kind.js";
 import type { Ref } from "../schema/object.js";
 import { defineOperator, type OperatorDefinition } from "./definition.js";
 import { keepHeapSmall } from "./heap.js";
+import type { ExplainOptions } from "./inspect/explain.js";
+import type { Explanation } from "./inspect/explanation.js";
+import type { OperatorPlan, PlanOptions } from "./inspect/plan.js";
 import type { OperatorOptions } from "./options.js";
 import { Runtime } from "./runtime.js";
 
@@ -79,6 +82,30 @@ export class Operator {
    */
   trigger(kind: Kind, ref: Ref): void {
     this.#parts.engine.trigger(kind, ref);
+  }
+
+  /**
+   * Where each handler stands with an object and why, with its tracked reads and its last few runs if this process
+   * handles the object. It runs no handler. Resolves to undefined if there is no such object.
+   */
+  async explain(kind: Kind, ref: Ref): Promise<Explanation | undefined> {
+    if (!this.#started || this.#stopped) throw new Error("explain needs an operator that is running.");
+    const { engine, events } = this.#parts;
+    const { explainObject } = await import("./inspect/explanation.js");
+    const controller = engine.controllerFor("explain", kind, ref);
+    return explainObject(controller, ref, (object) => Promise.resolve(events.about(object)));
+  }
+
+  /** @internal The commands go through the operator, since its handlers need the copy of crdkit that made them. */
+  async "~explain"(kind: Kind, ref: Ref, options: ExplainOptions): Promise<Explanation | undefined> {
+    const { explainFromOutside } = await import("./inspect/explain.js");
+    return explainFromOutside(this["~definition"], kind, ref, options);
+  }
+
+  /** @internal */
+  async "~plan"(options: PlanOptions): Promise<OperatorPlan> {
+    const { planOperator } = await import("./inspect/plan.js");
+    return planOperator(this["~definition"], this.#options, options);
   }
 
   /** @internal Has this operator run on a runtime that `build` makes from its options. */

@@ -9,6 +9,7 @@ import type { WebhookOptions } from "../webhooks/options.js";
 import type { CoordinationMode, CoordinationOptions } from "./coordination/options.js";
 import type { MonitoringOptions } from "./monitoring/options.js";
 import type { Permission } from "./permissions/permission.js";
+import type { TakeOverOptions } from "./take-over-options.js";
 
 /** What `onStartup` and `onShutdown` are called with. */
 export interface HookContext {
@@ -33,6 +34,13 @@ export interface OperatorOptions extends Pick<ClientOptions, "kubeConfig"> {
   readonly permissions?: readonly Permission[] | undefined;
   /** How many objects are handled at once. Default: 16. */
   readonly concurrency?: number | undefined;
+  /**
+   * Whether the annotation `<name>/crdkit-paused: "true"` stops all handlers for an object. Whoever may edit an
+   * object can then escape them. Default: false.
+   */
+  readonly pausable?: boolean | undefined;
+  /** Moves live objects over from another operator. Default: what others have left is not touched. */
+  readonly takeOverFrom?: TakeOverOptions | undefined;
   /** How several replicas divide the work, through Leases. Default: `"none"`, for a single process. */
   readonly coordination?: CoordinationMode | CoordinationOptions | undefined;
   /** Health checks and metrics over HTTP. Default: no port is opened, unless CRDKIT_MONITORING_PORT is set. */
@@ -59,6 +67,8 @@ export const optionNames: OptionNames<OperatorOptions> = {
   namespaces: true,
   permissions: true,
   concurrency: true,
+  pausable: true,
+  takeOverFrom: true,
   coordination: true,
   monitoring: true,
   webhooks: true,

@@ -23,6 +23,7 @@ export class Runtime implements Subject {
   readonly log: Logger;
   readonly client: Client;
   readonly engine: Engine;
+  readonly events: EventRecorder;
   readonly observer: Subject["observer"];
   readonly webhookPort: WebhookPort;
   coordinator: Coordinator | undefined;
@@ -50,6 +51,7 @@ export class Runtime implements Subject {
     this.observer = observer;
     this.transport = transport;
     this.client = client;
+    this.events = events;
     this.webhookPort = new WebhookPort(definition, transport, connection, log);
     this.engine = new Engine({
       ...definition,

@@ -31,7 +31,8 @@ export function activityOf(
 
 function isAboutToRetry({ handlers }: ObjectState, rechecks: boolean): boolean {
   const now = Date.now();
-  return handlers.some(({ last, cause, fieldChanged }) => {
+  return handlers.some(({ last, cause, changedPaths }) => {
+    const fieldChanged = changedPaths !== undefined;
     if (!last || last.outcome === "succeeded") return false;
     // The other waits, such as that for `creationGrace`, end by themselves.
     if (!rechecks && last.outcome === "waiting" && last.reason.startsWith("waiting for ")) return false;

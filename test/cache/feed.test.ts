@@ -11,7 +11,7 @@ const at = (version: number, uid = "u"): any => ({
 function listedFeed() {
   const store = new Store(namespaceDescriptor, {});
   const listener = { changed() {}, event() {}, statusChanged() {}, watching() {} };
-  const feed = new Feed(store, undefined, "test/", recordLogs().logger, listener);
+  const feed = new Feed(store, undefined, (name) => name.startsWith("test/"), recordLogs().logger, listener);
   feed.listStarted();
   feed.listEnded("10");
   return { feed, shown: () => store.objects.get("child")?.metadata.resourceVersion };

@@ -79,9 +79,9 @@ describe("a verdict", () => {
   });
 
   test.each([
-    [{ labels: { tier: "db" } }, 'label tier is "web"'],
+    [{ labels: { tier: "db" } }, 'label tier is "web", and must be "db"'],
     [{ labels: { team: true } }, "label team is not set"],
-    [{ annotations: { token: "x" } }, "annotation token does not match"],
+    [{ annotations: { token: "x" } }, 'annotation token has another value, and must be "x"'],
     [{ when: () => false }, "`when` is false"],
   ])("names the filter that fails: %j", (options, reason) => {
     const handler = Widget.reconcile({ id: "x", ...options }, noop);

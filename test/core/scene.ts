@@ -1,8 +1,10 @@
 import { stateAnnotation } from "../../src/core/annotation.js";
 import { plan } from "../../src/core/plan.js";
 import { reduce, type Fact } from "../../src/core/reduce.js";
+import { requestKeys } from "../../src/core/requests.js";
 import { nextAttempt, scheduledTimeOf, type Ending } from "../../src/core/runs.js";
 import { initialState, type ObjectState, type View } from "../../src/core/state.js";
+import { noFormerOperator } from "../../src/core/take-over.js";
 import { applyMergePatch } from "../../src/schema/merge-patch.js";
 
 export const operator = "test.example.com";
@@ -19,13 +21,19 @@ export class Scene {
     stale: () => undefined,
     isBusy: () => false,
     isStopped: () => false,
+    withholds: () => false,
     reads: () => ({}) as any,
   };
 
   /** @param records What the annotation says, by handler key. */
   constructor(
     handlers: any[],
-    { records = undefined as object | undefined, metadata = {}, ...rest }: any = {},
+    {
+      records = undefined as object | undefined,
+      metadata = {},
+      former = noFormerOperator,
+      ...rest
+    }: any = {},
   ) {
     const annotationKey = stateAnnotation(operator);
     const annotations = records && { [annotationKey]: JSON.stringify({ v: 1, uid: "u", handlers: records }) };
@@ -35,7 +43,15 @@ export class Scene {
       ...rest,
     };
     const scopes = new Map(handlers.map((handler) => [handler, {}]));
-    const kind = { operator, descriptor: handlers[0].kind["~descriptor"], handlers, scopes, annotationKey };
+    const kind = {
+      operator,
+      descriptor: handlers[0].kind["~descriptor"],
+      handlers,
+      scopes,
+      annotationKey,
+      requestKeys: requestKeys(operator, true),
+      former,
+    };
     this.state = reduce(initialState(kind, object, false, this.view.now), { type: "caughtUp" });
   }
 
@@ -60,6 +76,7 @@ export class Scene {
       handler,
       object: this.state.projected,
       attempt: nextAttempt(this.state, handler),
+      cause: this.verdict(handler).reason,
       scheduledTime: scheduledTimeOf(this.state, handler, now),
       interrupted: false,
       requeueDelay,

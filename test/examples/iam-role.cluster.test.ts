@@ -2,6 +2,7 @@ import { startFaultProxy } from "crdkit/testing";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { IamRole } from "../../generated/iam.example.com/v1/IamRole.js";
 import { kubeConfigForOperator } from "../../src/testing/control-plane/operator-account.js";
+import { planOf } from "../inspect/agreement.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { recordLogs } from "../support/logs.js";
 import { iamRoleCrd, iamRoleScenario, motoServer, startAws, type Aws } from "./iam-role-scenario.js";
@@ -35,6 +36,21 @@ describeCluster("the iam-role example", () => {
       });
       await s.run();
       expect(s.complaints()).toEqual([]);
+    });
+
+    test("plan lists what is missing in AWS and makes none of it, and is empty once that is made", async () => {
+      const s = await setUp();
+      const plan = () => planOf(s.operator({}));
+      const operator = await s.start();
+      await s.create();
+      await operator.stop();
+      expect(await plan()).toMatchObject({ changes: [], incomplete: [] });
+      await s.sabotage();
+      const before = await s.state();
+      expect((await plan()).changes).toContainEqual(
+        expect.objectContaining({ action: "run", kind: "IamRole" }),
+      );
+      expect(await s.state()).toEqual(before);
     });
 
     test("what was deleted behind its back comes back after a spec change", async () => {

@@ -1,11 +1,14 @@
 import { execFile } from "node:child_process";
 import { dirname, join } from "node:path";
-import { Deployment, Service } from "crdkit/k8s";
+import { Operator } from "crdkit";
+import { Deployment, Secret, Service } from "crdkit/k8s";
 import { crashTest } from "crdkit/testing";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebApp } from "../../generated/web.example.com/v1/WebApp.js";
 import { WebApp as WebAppV1alpha1 } from "../../generated/web.example.com/v1alpha1/WebApp.js";
 import { freePorts } from "../../src/testing/tether.js";
+import { Random } from "../conformance/random.js";
+import { expectPlanToHold } from "../inspect/agreement.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { recordLogs } from "../support/logs.js";
 import { programFrom } from "../support/programs.js";
@@ -69,6 +72,34 @@ describeCluster("the web-app example", () => {
     await s.createSecret();
     await s.reaches({ reason: "Waiting", replicas: 2 });
   });
+
+  test.for((process.env.PLAN_SEEDS ?? "1").split(","))(
+    "plans hold through random edits, seed %s",
+    async (seed) => {
+      const s = await setUp();
+      const random = new Random(seed);
+      // Without its webhooks, which would outlive each short run and refuse the edits.
+      const { name, handlers, namespaces } = s.operator({})["~definition"];
+      const make = () => new Operator({ name, handlers, namespaces, kubeConfig, logger: s.logs.logger });
+      const edits = [
+        () => client.patch(WebApp, s.ref, { spec: { replicas: 2 + random.below(3) } }),
+        () => client.patch(WebApp, s.ref, { spec: { container: { image: `shop:${random.below(100)}` } } }),
+        () =>
+          client.apply(
+            Secret,
+            { metadata: s.ref, stringData: { GREETING: `${random.below(100)}` } },
+            { force: true },
+          ),
+        () => client.delete(random.pick([Secret, Service, Deployment]), s.ref),
+      ];
+      await s.createSecret();
+      await s.createApp();
+      for (let round = 0; round < 6; round++) {
+        await expectPlanToHold(make, s.ref.namespace);
+        await random.pick(edits)();
+      }
+    },
+  );
 
   test("a child that is changed or deleted is put back", async () => {
     const s = await setUp();

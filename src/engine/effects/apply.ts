@@ -22,6 +22,7 @@ import { digest } from "../../core/digest.js";
 import { hasFinalizer } from "../../core/metadata.js";
 import { clearingPatch } from "../../core/obstacles.js";
 import { controllerOf, isElsewhere } from "../../core/ownership.js";
+import { inheritingPatch } from "../../core/take-over.js";
 import { traitsOf } from "../../core/traits.js";
 import { PermanentError, Waiting } from "../../handlers/errors.js";
 import type { ChildOptions } from "../../handlers/run-context.js";
@@ -41,7 +42,7 @@ export async function applyChild(
   options: ChildOptions = {},
 ): Promise<Stored> {
   const { worker, handler } = run;
-  const { sources, cache } = worker.services;
+  const { sources, cache, former } = worker.services;
   run.assertMayAct("apply");
   if (worker.state.phase === "gone") throw new Error("apply was called after the object had been deleted");
   checkOptions("apply", options, { once: true, keep: true, adopt: true });
@@ -60,7 +61,7 @@ export async function applyChild(
   let live = stores.map((one) => one.read(child.metadata)).find((object) => object);
   let ownerVersion: string | undefined;
   for (let attempt = 1; attempt <= mostAttempts; attempt++) {
-    const call = { ...run.applier, descriptor, child, options, ownerVersion };
+    const call = { ...run.applier, descriptor, child, options, former, ownerVersion };
     if (live && isTerminating(live) && recreates(handler, descriptor)) waitForChild(run, live, "to go");
     const step = nextStep(call, live, isRewrite);
     if (!step) return live!;
@@ -124,16 +125,23 @@ async function send(
   live: Stored | undefined,
   step: ChildStep,
 ): Promise<Stored | undefined> {
-  const { cluster, terminatingNamespaces } = run.worker.services;
+  const { cluster, terminatingNamespaces, former } = run.worker.services;
+  const { descriptor } = store;
   const { namespace = "" } = child.metadata;
+  if (step.action === "inherit") {
+    // The cache lacks other managers' entries, which the patch must keep.
+    const { object } = await cluster.read(descriptor, child.metadata);
+    if (object?.metadata.resourceVersion !== live?.metadata.resourceVersion) return undefined;
+    step = { ...step, action: "patch", patch: inheritingPatch(former, object!, step.manager) };
+  }
   const futile =
     !live && (terminatingNamespaces.get(namespace) ?? 0) > run.worker.now && inTerminatingNamespace(run);
   if (futile) run.wait(futile.message, futile.delay);
   try {
     return await writeChild(run, store, child.metadata, () =>
       step.action === "apply"
-        ? cluster.apply(store.descriptor, step.body, step.manager)
-        : cluster.patch(store.descriptor, live!, step.patch, step.manager),
+        ? cluster.apply(descriptor, step.body, step.manager)
+        : cluster.patch(descriptor, live!, step.patch, step.manager),
     );
   } catch (error) {
     if (!isNamespaceTerminating(error)) throw error;

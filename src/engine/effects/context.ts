@@ -55,9 +55,11 @@ export function contextOf<Details extends object | undefined>(
   run: Run,
   details: Details,
 ): AnyContext & Details {
-  const { cluster, trigger } = run.worker.services;
+  const { cluster, trigger, dryRun } = run.worker.services;
   const members = {
     attempt: run.attempt,
+    cause: run.cause,
+    dryRun: dryRun !== undefined,
     client: cluster.client,
     event: (event) => cluster.postEvent(run.object, event),
     step: (id, fn) => run.track(step(run, id, fn)),
@@ -83,7 +85,12 @@ export function controlOf(run: Run): RunControl {
     now: () => worker.now,
     createdAt: () => recordOf(worker.state, handler).createdAt,
     saveCreatedAt: (createdAt) => saveRecord(worker, handler, { createdAt }),
-    confirm: (action, options) => run.confirm(action, options),
+    confirm: (action, options) => {
+      const { dryRun } = worker.services;
+      dryRun?.actionDue(run, action);
+      if (dryRun) run.interrupt("this is a dry run");
+      return run.confirm(action, options);
+    },
     inputsChanged: () => inputsChanged(run),
     saveInputs: async (known) => {
       // The function before this one may have caught a wait, and so have done only part of its work.

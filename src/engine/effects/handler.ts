@@ -12,14 +12,20 @@ import { reportSuccesses } from "./report.js";
 import { Run } from "./run.js";
 import { writeSoon } from "./write.js";
 
+const runsRemembered = 8;
+
 /** Runs a handler, and tells the core how that ended. It does not wait for a daemon, and never rejects. */
-export function runHandler(worker: Worker, { handler, scheduled, event }: RunEffect): Promise<void> | void {
+export function runHandler(
+  worker: Worker,
+  { handler, cause, scheduled, event }: RunEffect,
+): Promise<void> | void {
   const { state } = worker;
   const { needs, reruns, background } = traitsOf(handler);
   const run = new Run(worker, {
     handler,
     object: event?.object ?? state.projected,
     attempt: nextAttempt(state, handler),
+    cause,
     scheduledTime: scheduledTimeOf(state, handler, worker.now),
   });
   const details =
@@ -42,7 +48,7 @@ export function runHandler(worker: Worker, { handler, scheduled, event }: RunEff
 }
 
 async function callHandler(run: Run, details: object | undefined): Promise<void> {
-  const { worker, handler } = run;
+  const { worker, handler, cause } = run;
   const { background, reruns } = traitsOf(handler);
   const prune = handler.prune ? () => pruneChildren(run) : undefined;
   const call = (): Promise<Ending> =>
@@ -54,12 +60,16 @@ async function callHandler(run: Run, details: object | undefined): Promise<void>
   if ("waiting" in ending) {
     const { message, delay } = ending.waiting;
     const isNews = delay > 0 && message !== handlerState(worker.state, handler).last?.reason;
-    run.log[isNews ? "info" : "debug"](`handler "${handler.id}" is not done: ${message}`);
+    run.log[isNews ? "info" : "debug"]({ cause }, `handler "${handler.id}" is not done: ${message}`);
   } else if ("error" in ending && run.interrupted)
     run.log.debug({ error: ending.error.message }, "interrupted");
 
   while (worker.writing) await worker.writing;
+  const before = handlerState(worker.state, handler).last;
   worker.dispatch({ type: "runEnded", run, ending, now: worker.now });
-  if (reruns !== "any input" && handlerState(worker.state, handler).last?.outcome === "succeeded")
+  const { last } = handlerState(worker.state, handler);
+  if (last && last !== before)
+    worker.history = (worker.history?.slice(1 - runsRemembered) ?? []).concat({ handler, cause, last });
+  if (reruns !== "any input" && last?.outcome === "succeeded")
     worker.readsSoFar(handler)?.clear("run", "filter");
 }

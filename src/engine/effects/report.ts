@@ -1,5 +1,6 @@
 import { ApiError, ConnectionError } from "../../client/errors.js";
 import type { Failure } from "../../core/state.js";
+import type { EventInput } from "../../handlers/context.js";
 import { PermanentError, TemporaryError, Waiting } from "../../handlers/errors.js";
 import { InvalidResultError } from "../../schema/status/operations.js";
 import type { Worker } from "../worker.js";
@@ -16,11 +17,16 @@ const expectedErrors = [
   ConnectionError,
 ];
 
+export function announce(worker: Worker, event: Required<EventInput>): void {
+  worker.services.log.info(worker.logFields(), event.message);
+  worker.services.cluster.postEvent(worker.object, event);
+}
+
 export function reportSuccesses(worker: Worker): void {
-  for (const { handler, quiet } of worker.state.successes)
+  for (const { run, quiet } of worker.state.successes)
     worker.services.log[quiet ? "debug" : "info"](
-      worker.logFields({ handler: handler.id }),
-      `handler "${handler.id}" succeeded`,
+      worker.logFields({ handler: run.handler.id, cause: run.cause }),
+      `handler "${run.handler.id}" succeeded`,
     );
   worker.dispatch({ type: "successesReported" });
 }
@@ -33,7 +39,7 @@ export async function reportFailure(worker: Worker, failure: Failure, callsOnErr
   const final = dueAt === undefined;
   let value: unknown;
   if (dropped) run.log.error({ error: error.message }, dropped);
-  else announce(run, failure);
+  else announceFailure(run, failure);
 
   if (!dropped && callsOnError && handler.onError) {
     const ending = await run.call(() => handler.onError!(contextOf(run, { error, final })));
@@ -61,10 +67,14 @@ export function reportRequestFailure(worker: Worker, error: Error): void {
   log[level](fields, "a write failed, and will be retried without running handlers again");
 }
 
-function announce({ worker, handler, object, attempt, log }: Run, { error, dueAt }: Failure): void {
+function announceFailure(
+  { worker, handler, object, attempt, cause, log }: Run,
+  { error, dueAt }: Failure,
+): void {
   const { cluster, observer } = worker.services;
   const fields = {
     attempt,
+    cause,
     error: error.message,
     ...(dueAt !== undefined && { retryInMs: Math.max(0, Math.round(dueAt - worker.now)) }),
     ...(!expectedErrors.some((type) => error instanceof type) && { stack: error.stack }),

@@ -20,6 +20,7 @@ export class Run implements EndedRun {
   readonly handler: Definition;
   readonly object: Stored;
   readonly attempt: number;
+  readonly cause: string;
   readonly scheduledTime: number | undefined;
   requeueDelay: number | undefined;
   interrupted = false;
@@ -49,6 +50,7 @@ export class Run implements EndedRun {
       handler: this.handler,
       object: this.object,
       attempt: this.attempt,
+      cause: this.cause,
       scheduledTime: this.scheduledTime,
     } = start);
   }

@@ -134,12 +134,13 @@ async function writeEachResult(worker: Worker, refusal: ApiError | InvalidResult
 }
 
 async function writeStatus(worker: Worker, only?: Result): Promise<void> {
-  const { cluster } = worker.services;
+  const { cluster, observer } = worker.services;
   let sent: { write: StatusWrite; hasSubresource: boolean } | undefined;
   const patchFor = (hasSubresource: boolean): JsonObject | undefined => {
     const { state } = worker;
     const write = statusWrite(state, worker.now, only);
     sent = { write, hasSubresource };
+    observer.storing?.(state.object, write.results);
     // Without a subresource, one request holds it all.
     const metadata = write.patch && !hasSubresource && owedMetadata(markStored(state, write.results), worker);
     return metadata ? { ...write.patch, ...metadataPatch(state, metadata) } : write.patch;

@@ -5,12 +5,13 @@ import { wrapRuns, type Subject } from "./subject.js";
 export function traceRuns({ observer, definition }: Subject): void {
   const tracer = trace.getTracer("crdkit");
   wrapRuns(observer, (run, call) => {
-    const { handler, object, attempt } = run;
+    const { handler, object, attempt, cause } = run;
     const attributes = {
       "crdkit.operator": definition.name,
       "crdkit.handler.type": handler.type,
       "crdkit.handler.id": handler.id,
       "crdkit.attempt": attempt,
+      "crdkit.cause": cause,
       "crdkit.object.kind": handler.kind.kind,
       "crdkit.object.name": object.metadata.name,
       "crdkit.object.uid": object.metadata.uid,

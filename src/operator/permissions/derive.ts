@@ -30,7 +30,7 @@ export function rulesOf(operator: OperatorDefinition, home: string): Rule[] {
   return simplify([
     ...handlers.flatMap((handler) => toWatch(handler.kind, watchedScope(scope, siblingsOf(handler)))),
     ...cached.flatMap((kind) => toWatch(kind, within(scope, kind))),
-    ...handlers.flatMap((handler) => [...toHandle(handler, scope), ...toOwn(handler, scope)]),
+    ...handlers.flatMap((handler) => [...toHandle(handler, scope, operator), ...toOwn(handler, scope)]),
     ...allow(leaseVerbs[coordination.mode], leases, { namespaces: [coordination.namespace ?? home] }),
     ...permissions.flatMap((permission) => declared(permission, scope, home)),
   ]);
@@ -43,12 +43,13 @@ function toWatch(kind: Kind, scope: Scope): Rule[] {
 }
 
 /** Nothing shows whether a handler returns a result or fails, so each may write status and post Events. */
-function toHandle(handler: Definition, operatorScope: Scope): Rule[] {
+function toHandle(handler: Definition, operatorScope: Scope, { former }: OperatorDefinition): Rule[] {
   const { kind } = handler;
   const { schema, statusSubresource } = kind["~descriptor"];
   const scope = within(operatorScope, kind);
   const hasStatus = own(schema.properties, "status") !== undefined || schema.preserveUnknown === true;
-  const patchesObject = usesMetadata(handler) || (hasStatus && !statusSubresource);
+  const patchesObject =
+    usesMetadata(handler) || former.finalizers.length > 0 || (hasStatus && !statusSubresource);
   return [
     // An object is read again after a conflict.
     ...allow(patchesObject ? ["get", "patch"] : ["get"], kind, scope),

@@ -1,6 +1,7 @@
 import type { Logger } from "../../base/logger.js";
 import { toError } from "../../base/to-error.js";
 import type { Transport } from "../../client/transport.js";
+import type { Ref } from "../../schema/object.js";
 import type { OperatorDefinition } from "../definition.js";
 import { rulesOf } from "./derive.js";
 import { describeRule, simplify, singleVerbs, type Rule } from "./rules.js";
@@ -31,21 +32,31 @@ export async function reportMissingRules(
 /**
  * Asks about one verb at a time, so that it never competes with real work. One rules review a namespace would
  * be fewer requests, but it knows nothing of webhook authorizers, and cannot be asked about the whole cluster.
+ * @param account The ServiceAccount to ask about, if not the caller.
  */
-export async function missingRules(server: Requester, rules: readonly Rule[]): Promise<Rule[]> {
-  if (await isAllowed(server, everything)) return [];
+export async function missingRules(
+  server: Requester,
+  rules: readonly Rule[],
+  account?: Ref,
+): Promise<Rule[]> {
+  if (await isAllowed(server, everything, account)) return [];
   const missing = [];
-  for (const rule of singleVerbs(rules)) if (!(await isAllowed(server, rule))) missing.push(rule);
+  for (const rule of singleVerbs(rules)) if (!(await isAllowed(server, rule, account))) missing.push(rule);
   return simplify(missing);
 }
 
-async function isAllowed(server: Requester, rule: Rule): Promise<boolean> {
+async function isAllowed(server: Requester, rule: Rule, account: Ref | undefined): Promise<boolean> {
   const { apiGroup: group, verbs, name, namespace } = rule;
   const [resource, subresource] = rule.resource.split("/");
+  const resourceAttributes = { verb: verbs[0], group, resource, subresource, name, namespace };
+  const subject = account && {
+    user: `system:serviceaccount:${account.namespace}:${account.name}`,
+    groups: ["system:authenticated", "system:serviceaccounts", `system:serviceaccounts:${account.namespace}`],
+  };
   const { status } = await server.request<{ status: { allowed: boolean } }>({
     method: "POST",
-    path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-    body: { spec: { resourceAttributes: { verb: verbs[0], group, resource, subresource, name, namespace } } },
+    path: `/apis/authorization.k8s.io/v1/${subject ? "" : "self"}subjectaccessreviews`,
+    body: { spec: { ...subject, resourceAttributes } },
   });
   return status.allowed;
 }

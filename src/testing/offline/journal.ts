@@ -3,7 +3,7 @@ import type { EndedRun, Ending } from "../../core/runs.js";
 import { handlerState } from "../../core/state.js";
 import type { Observer } from "../../engine/cluster.js";
 import type { Worker } from "../../engine/worker.js";
-import type { Definition } from "../../handlers/definition.js";
+import { isUsersOwn, type Definition } from "../../handlers/definition.js";
 import type { Stored } from "../../schema/object.js";
 import type { HandlerFailure, RunHandlersResult } from "./options.js";
 
@@ -48,16 +48,11 @@ export class Journal {
         "value" in ending && delay !== undefined && outcome !== "failed" ? { handler, after: delay } : [],
       ),
       skipped: handlers
-        .filter((handler) => isUsersOwn(handler) && !ran.has(handler.key))
+        .filter((handler) => isUsersOwn(handler) && handler.variant !== "report" && !ran.has(handler.key))
         .map((handler) => ({
           handler: handler.id,
           reason: verdicts?.of(handler).reason ?? "the object is not among those that `where` selects",
         })),
     };
   }
-}
-
-/** Companions borrow another handler's id, and `reportReady` has no function to run. */
-function isUsersOwn({ key, type, id, variant }: Definition): boolean {
-  return key === `${type}/${id}` && variant !== "sweep";
 }

@@ -145,6 +145,10 @@ export class MemoryCluster implements Cluster {
     return Promise.resolve(true);
   }
 
+  isTerminating(): Promise<boolean> {
+    return Promise.resolve(false);
+  }
+
   /** The label selector is left to the engine, which checks each child's mark anyway. */
   list(kind: Descriptor, { namespace }: Selection): Promise<Stored[]> {
     const isListed = (object: Stored): boolean =>

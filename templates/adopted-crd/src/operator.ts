@@ -10,4 +10,6 @@ export default new Operator({
   name: "__NAME__",
   handlers: [report],
   coordination: "leader",
+  // `kubectl annotate … __NAME__/crdkit-paused=true` has the operator leave an object alone.
+  pausable: true,
 });

@@ -13,4 +13,6 @@ export default new Operator({
   name: "__NAME__",
   handlers: [message],
   coordination: "leader",
+  // `kubectl annotate … __NAME__/crdkit-paused=true` has the operator leave an object alone.
+  pausable: true,
 });
