@@ -13,12 +13,13 @@ import type { OperatorDefinition } from "../definition.js";
 import { LeaderElection } from "./leader.js";
 import { LeaseWatch } from "./lease-watch.js";
 import { Leases, type Lease } from "./leases.js";
+import { RequestWatch } from "./preemption.js";
 import type { Protocol, Replica } from "./protocol.js";
 import { Shards } from "./shards.js";
 import { Term } from "./term.js";
 
 /** How long a stop waits for the server to take the Lease back. */
-const releaseGrace = 2_000;
+export const releaseGrace = 2_000;
 /** These are POSTs, but they only ask questions. Every replica may. */
 const review = /^\/apis\/(authentication|authorization)\.k8s\.io\//;
 
@@ -26,9 +27,12 @@ const review = /^\/apis\/(authentication|authorization)\.k8s\.io\//;
 export class Coordinator {
   /** How often it has lost its Lease. */
   losses = 0;
-  private readonly replica: Replica;
-  private readonly protocol: Protocol;
-  private readonly closing = new AbortController();
+  protected readonly replica: Replica;
+  protected readonly protocol: Protocol;
+  protected readonly closing = new AbortController();
+  private readonly requests: RequestWatch;
+  /** What the protocol has last given it in this term. While it is preempted, the engine gets none of that. */
+  private owns: (object: Stored) => boolean = () => false;
   /** Aborts when there may be something new to do. */
   private news = new AbortController();
   private running: Promise<void> | undefined;
@@ -40,11 +44,12 @@ export class Coordinator {
   private onFirstNews = (): void => {};
 
   constructor(
-    private readonly definition: OperatorDefinition,
+    protected readonly definition: OperatorDefinition,
     namespace: string,
     transport: Transport,
     private readonly engine: Engine,
     log: Logger,
+    { exclusive } = { exclusive: false },
   ) {
     const { name, coordination: settings } = definition;
     const id = randomBytes(5).toString("hex");
@@ -53,6 +58,7 @@ export class Coordinator {
       id,
       identity: `${settings.identity ?? hostname()}_${id}`,
       settings,
+      exclusive,
       log,
       leases: new Leases(transport, namespace, settings.renewDeadline / 2),
       watch: new LeaseWatch((deleted) => this.leasesChanged(deleted)),
@@ -60,7 +66,11 @@ export class Coordinator {
       assign: (owns, positions) => this.assign(owns, positions),
       positions: () => engine.cache.positions(),
       inHand: () => engine.inHand(),
+      preemptor: () => this.preemptor,
     };
+    this.requests = new RequestWatch(name, this.replica.leases, settings.leaseDuration, () =>
+      this.preemptorChanged(),
+    );
     this.protocol = settings.mode === "leader" ? new LeaderElection(this.replica) : new Shards(this.replica);
     transport.beforeWrite = (request) => this.checkWrite(request);
   }
@@ -71,6 +81,11 @@ export class Coordinator {
 
   get members(): number | undefined {
     return this.protocol.members;
+  }
+
+  /** For whom it stands by, if anyone. */
+  get preemptor(): string | undefined {
+    return this.requests.requester;
   }
 
   /** Why it cannot read, watch or write Leases, until it can again. */
@@ -86,12 +101,9 @@ export class Coordinator {
 
   /** Resolves after its first try for the Lease, whatever came of that. */
   async join(): Promise<void> {
-    const { leases, watch, settings, log, identity } = this.replica;
-    leases.watch(this.protocol.selector, this.closing.signal, watch);
-    await settlesWithin(settings.renewDeadline, new Promise<void>((resolve) => (this.onFirstNews = resolve)));
-    await new Promise<void>((tried) => {
-      this.running = this.run(tried);
-    });
+    const { log, identity } = this.replica;
+    await this.watchLeases();
+    await this.startTrying();
     if (!this.holdsLease && !this.failure && !this.leaving) log.info({ identity }, "standing by");
   }
 
@@ -100,28 +112,74 @@ export class Coordinator {
     this.leaving = true;
     this.protocol.leave?.();
     this.onFirstNews();
-    this.news.abort();
+    this.wake();
   }
 
   /** @param idle Whether all handlers have ended. If not, the Lease is left to expire. */
   async stop(idle: boolean): Promise<void> {
-    const { term, log } = this.replica;
+    const { term } = this.replica;
     this.closing.abort();
-    const released = this.release(idle).catch((thrown: unknown) => {
-      log.warn({ error: toError(thrown).message }, "the Lease could not be released, and is left to expire");
-    });
+    const released = Promise.resolve(this.running).then(() => (idle ? this.release() : term.end()));
     await settlesWithin(releaseGrace, released);
     term.end();
   }
 
-  private async release(idle: boolean): Promise<void> {
-    const { leases, term, identity } = this.replica;
-    await this.running;
+  protected get mayAcquire(): boolean {
+    return this.preemptor === undefined;
+  }
+
+  /** Resolves once it has seen the Leases, or has failed to. */
+  protected async watchLeases(): Promise<void> {
+    const { leases, watch, settings } = this.replica;
+    leases.watch(this.protocol.selector, this.closing.signal, watch);
+    const seen = new Promise<void>((resolve) => (this.onFirstNews = resolve));
+    const requestSeen = this.requests.start(this.closing.signal);
+    const bothSeen = seen.then(() => (this.leaving ? undefined : requestSeen));
+    await settlesWithin(settings.renewDeadline, bothSeen);
+  }
+
+  /** Resolves after the first try for the Lease. */
+  protected startTrying(): Promise<void> {
+    return new Promise((tried) => {
+      this.running = this.run(tried);
+    });
+  }
+
+  protected wake(): void {
+    this.news.abort();
+  }
+
+  /** A preempted replica ends its handlers as for a stop, and its next step then gives up the Lease. */
+  protected preemptorChanged(): void {
+    const { preemptor, leaving, replica } = this;
+    if (leaving) return;
+    if (preemptor === undefined) {
+      replica.log.info("the preemption has ended");
+      // It still holds the Lease if a handler has outlasted the preemption.
+      this.assign(this.owns);
+    } else {
+      replica.log.warn({ preemptor }, "preempted by `crdkit run --preempt`: standing by until that ends");
+      void this.engine.releaseAll({ interrupt: true }).then(() => this.wake());
+    }
+    this.wake();
+  }
+
+  private get isIdle(): boolean {
+    const [unfinished] = this.engine.inHand();
+    return unfinished === undefined;
+  }
+
+  private async release(): Promise<void> {
+    const { leases, term, identity, log } = this.replica;
     const held = term.lease;
     term.end();
-    if (!held || !idle || (await this.protocol.release(held))) return;
-    const latest = await leases.get(held.metadata.name);
-    if (latest?.spec?.holderIdentity === identity) await this.protocol.release(latest);
+    try {
+      if (!held || (await this.protocol.release(held))) return;
+      const latest = await leases.get(held.metadata.name);
+      if (latest?.spec?.holderIdentity === identity) await this.protocol.release(latest);
+    } catch (thrown) {
+      log.warn({ error: toError(thrown).message }, "the Lease could not be released, and is left to expire");
+    }
   }
 
   private async run(tried: () => void): Promise<void> {
@@ -142,7 +200,7 @@ export class Coordinator {
     // A new term would let the old one's handlers write.
     if (!lease && (this.abortingSince !== undefined || this.leaving)) return settings.retryPeriod;
     try {
-      const wait = await (lease ? this.protocol.maintain(lease) : this.protocol.acquire());
+      const wait = await (lease ? this.maintain(lease) : this.acquire());
       this.stepFailure = undefined;
       return wait;
     } catch (thrown) {
@@ -151,6 +209,17 @@ export class Coordinator {
     } finally {
       this.reportFailure();
     }
+  }
+
+  private async acquire(): Promise<number> {
+    return this.mayAcquire ? this.protocol.acquire() : this.replica.settings.retryPeriod;
+  }
+
+  private async maintain(lease: Lease): Promise<number> {
+    this.requests.clearIfExpired();
+    if (this.preemptor === undefined || !this.isIdle) return this.protocol.maintain(lease);
+    await this.release();
+    return 0;
   }
 
   private reportFailure(): void {
@@ -167,23 +236,23 @@ export class Coordinator {
     if (deleted && deleted.metadata.uid === term.lease?.metadata.uid) term.lose("it was deleted");
     this.protocol.observe();
     this.onFirstNews();
-    this.news.abort();
+    this.wake();
   }
 
   private assign(owns: (object: Stored) => boolean, positions?: Positions): void {
-    if (this.leaving || !this.holdsLease) return;
-    void this.engine
-      .assign((object) => this.holdsLease && owns(object), positions)
-      .then(() => this.news.abort());
+    this.owns = owns;
+    if (this.leaving || !this.holdsLease || this.preemptor !== undefined) return;
+    void this.engine.assign((object) => this.holdsLease && owns(object), positions).then(() => this.wake());
   }
 
   private began(): void {
     const { log, leases, identity, settings } = this.replica;
+    this.owns = () => false;
     const lease = `${leases.namespace}/${this.protocol.leaseName}`;
     log.info({ lease, identity }, settings.mode === "leader" ? "became the leader" : "joined the replicas");
   }
 
-  private lost(reason: string): void {
+  protected lost(reason: string): void {
     this.losses++;
     this.replica.log.error(`lost the Lease: ${reason}. Handlers are aborted, and writes are refused.`);
     this.abortingSince = performance.now();
@@ -191,7 +260,7 @@ export class Coordinator {
     void Promise.resolve().then(async () => {
       await this.engine.releaseAll({ interrupt: true });
       this.abortingSince = undefined;
-      this.news.abort();
+      this.wake();
     });
   }
 

@@ -16,6 +16,15 @@ export class LeaderElection implements Protocol {
     this.selector = { fieldSelector: `metadata.name=${replica.name}` };
   }
 
+  get handlesAll(): boolean {
+    return this.replica.term.lease !== undefined;
+  }
+
+  rivals(): Sighting[] {
+    const holder = this.last?.lease.spec?.holderIdentity;
+    return this.last && holder && holder !== this.replica.identity ? [this.last] : [];
+  }
+
   observe(): void {
     const watched = this.replica.watch.sightings.get(this.leaseName);
     if (watched && watched !== this.watched) this.last = sight(watched.lease, this.last);
@@ -58,9 +67,8 @@ export class LeaderElection implements Protocol {
 
   /** How long the last known holder may still be working. */
   private wait(): number {
-    const holder = this.last?.lease.spec?.holderIdentity;
-    if (!this.last || !holder || holder === this.replica.identity) return 0;
-    return timeLeft(this.last, this.replica.settings.leaseDuration);
+    const [rival] = this.rivals();
+    return rival ? timeLeft(rival, this.replica.settings.leaseDuration) : 0;
   }
 
   private takenFrom(lease: Lease | undefined): LeaseSpec {

@@ -50,6 +50,12 @@ export class Leases {
     return this.send("GET", name).catch(ignoreNotFound);
   }
 
+  async list({ labelSelector }: Pick<LeaseSelector, "labelSelector">): Promise<Lease[]> {
+    const path = resourcePath(descriptor, { namespace: this.namespace });
+    const request = { method: "GET", path, query: { labelSelector }, timeout: this.timeout } as const;
+    return (await this.transport.request<{ items: Lease[] }>(request)).items;
+  }
+
   create(metadata: ObjectMeta, spec: LeaseSpec): Promise<Lease | undefined> {
     // Here a 404 is a missing namespace, which is worth reporting.
     return this.send("POST", undefined, { metadata, spec }).catch((error: unknown) => {

@@ -1,9 +1,10 @@
 import type { Logger } from "../../base/logger.js";
 import type { Positions } from "../../cache/cache.js";
 import type { Stored } from "../../schema/object.js";
-import type { LeaseWatch } from "./lease-watch.js";
+import type { LeaseWatch, Sighting } from "./lease-watch.js";
 import type { Lease, Leases, LeaseSelector } from "./leases.js";
 import type { CoordinationSettings } from "./options.js";
+import { withAcknowledgement } from "./preemption.js";
 import type { Term } from "./term.js";
 
 /** What a protocol works with. */
@@ -15,6 +16,8 @@ export interface Replica {
   /** The `holderIdentity` of its Lease. */
   readonly identity: string;
   readonly settings: CoordinationSettings;
+  /** Whether it takes all objects or none, as a preemptor does. */
+  readonly exclusive: boolean;
   readonly leases: Leases;
   readonly watch: LeaseWatch;
   readonly term: Term;
@@ -25,6 +28,8 @@ export interface Replica {
   positions(): Positions;
   /** The objects that it handles, or has not yet finished with. */
   inHand(): Iterable<Stored>;
+  /** For whom it is letting go of them, if anyone. */
+  preemptor(): string | undefined;
 }
 
 /** One way for replicas to agree on who handles what. */
@@ -35,6 +40,10 @@ export interface Protocol {
   readonly selector: LeaseSelector;
   /** How many replicas share the objects, if they are shared. */
   readonly members?: number;
+  /** Whether it has been given every object, to the exclusion of any other replica. */
+  readonly handlesAll: boolean;
+  /** The Leases under which others may be working, as far as the watch shows. */
+  rivals(): Sighting[];
   /** The watch shows something new. */
   observe(): void;
   /** Without a term: tries for one, if that is due. Resolves to how long to wait if nothing changes. */
@@ -49,12 +58,13 @@ export interface Protocol {
 
 /** Renews the Lease, which `change` turns into its next version. Says whether it did. */
 export async function renew(
-  { leases, term, identity }: Replica,
+  replica: Replica,
   lease: Lease,
   change: (lease: Lease) => Lease,
 ): Promise<boolean> {
+  const { name, leases, term, identity } = replica;
   for (let latest: Lease | undefined = lease; latest?.spec?.holderIdentity === identity;) {
-    const next = change(latest);
+    const next = withAcknowledgement(change(latest), name, replica.preemptor());
     if (await term.write("renew", () => leases.update(next))) return true;
     if (!term.lease) return false;
     // The conflict may be with a renewal of our own, whose reply was lost.

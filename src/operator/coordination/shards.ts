@@ -3,7 +3,11 @@ import { objectHash, parseClaim, type Claim } from "./claim.js";
 import { timeLeft, type Sighting } from "./lease-watch.js";
 import { timestamp, type Lease, type LeaseSelector, type LeaseSpec } from "./leases.js";
 import { renew, type Protocol, type Replica } from "./protocol.js";
-import { Sharing } from "./sharing.js";
+import { Exclusive, Sharing } from "./sharing.js";
+
+export function shardLabel(operator: string): string {
+  return `${operator}/crdkit-shard`;
+}
 
 /**
  * A Lease for each replica, which carries its claim. A claim counts until its Lease is deleted: by its holder,
@@ -22,14 +26,24 @@ export class Shards implements Protocol {
 
   constructor(private readonly replica: Replica) {
     this.leaseName = `${replica.name}-${replica.id}`;
-    this.label = `${replica.name}/crdkit-shard`;
+    this.label = shardLabel(replica.name);
     this.annotation = `${replica.name}/crdkit-claim`;
     this.selector = { labelSelector: this.label };
-    this.sharing = new Sharing(this.leaseName);
+    this.sharing = replica.exclusive ? new Exclusive(this.leaseName) : new Sharing(this.leaseName);
   }
 
   get members(): number {
     return this.sharing.members.length;
+  }
+
+  get handlesAll(): boolean {
+    return this.sharing instanceof Exclusive && this.sharing.ownsAll && this.replica.term.lease !== undefined;
+  }
+
+  rivals(): Sighting[] {
+    return [...this.replica.watch.sightings.values()].filter(
+      ({ lease }) => lease.metadata.name !== this.leaseName,
+    );
   }
 
   observe(): void {

@@ -21,12 +21,12 @@ export class Sharing {
   owns: Share = () => false;
   /** Among whom the objects should be shared. */
   members: readonly string[];
-  private latest: Claim = { version: 1, revision: 0, members: [], finishing: [] };
+  protected latest: Claim = { version: 1, revision: 0, members: [], finishing: [] };
   private leaving = false;
   /** What `owns` was worked out from. Most snapshots differ from the last only by a renewal. */
   private basis = "";
 
-  constructor(private readonly self: string) {
+  constructor(protected readonly self: string) {
     this.members = [self];
   }
 
@@ -81,5 +81,25 @@ export class Sharing {
     const next = { ...latest, members, finishing };
     if (finishing.length > mostFinishing || jsonEqual(next, latest)) return latest;
     return (this.latest = { ...next, revision: latest.revision + 1 });
+  }
+}
+
+/**
+ * A preemptor's share. It claims every object, and takes them all once a snapshot shows that claim alone. It keeps
+ * them when another member joins, because by rule 1 that member can take none.
+ */
+export class Exclusive extends Sharing {
+  ownsAll = false;
+
+  override reset(): void {
+    super.reset();
+    this.ownsAll = false;
+  }
+
+  override observe(claims: Claims): boolean {
+    if (this.ownsAll || claims.size > 1 || !jsonEqual(claims.get(this.self), this.latest)) return false;
+    this.owns = () => true;
+    this.ownsAll = true;
+    return true;
   }
 }
