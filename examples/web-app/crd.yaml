@@ -17,7 +17,9 @@ spec:
     - name: v1
       served: true
       storage: true
-      subresources: { status: {} }
+      subresources: &subresources
+        status: {}
+        scale: { specReplicasPath: .spec.replicas, statusReplicasPath: .status.readyReplicas }
       additionalPrinterColumns:
         - { name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status' }
         - { name: URL, type: string, jsonPath: .status.url }
@@ -63,7 +65,7 @@ spec:
     - name: v1alpha1
       served: true
       storage: false
-      subresources: { status: {} }
+      subresources: *subresources
       schema:
         openAPIV3Schema:
           description: The first version of WebApp, whose spec is flat.

@@ -4,7 +4,10 @@ import { WebApp as WebAppV1alpha1 } from "../../generated/web.example.com/v1alph
 const serviceName = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const tagOrDigest = /:[^/]+$/;
 
-export const validate = WebApp.onValidate({ id: "rules" }, ({ object, operation, deny, warn }) => {
+// With "scale", `kubectl scale` and autoscalers are held to the same rules.
+const options = { id: "rules", subresources: ["scale"] };
+
+export const validate = WebApp.onValidate(options, ({ object, operation, deny, warn }) => {
   const { replicas, container } = object.spec;
   if (operation === "CREATE" && !serviceName.test(object.metadata.name ?? "")) {
     deny("metadata.name", "must also suit a Service: a letter first, no dots, at most 63 characters");

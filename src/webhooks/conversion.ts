@@ -6,7 +6,8 @@ import { applyMergePatch } from "../schema/merge-patch.js";
 import type { KubernetesObject } from "../schema/object.js";
 import type { Schema } from "../schema/schema.js";
 import { toWire } from "../schema/wire.js";
-import { BadRequestError, withinTimeout, type Services } from "./call.js";
+import { BadRequestError, observed, withinTimeout, type Answer, type Services } from "./call.js";
+import { conversionName } from "./definition.js";
 import { findRoute } from "./routes.js";
 
 /** How long the API server waits for one review, however many objects it holds. */
@@ -21,6 +22,18 @@ export async function convert(
   if (typeof desired !== "string" || !isList(objects) || !objects.every(isObject)) {
     throw new BadRequestError("request must have a desiredAPIVersion and a list of objects");
   }
+  const wanted = conversions.find(({ to }) => to.apiVersion === desired && to.kind === objects[0]?.kind)?.to;
+  const [kind, handler] = wanted ? [wanted.kind, conversionName(wanted)] : ["unknown", "unknown"];
+  const call = { kind, type: "onConvert", handler, objects: objects.length } as const;
+  return observed(services, call, () => convertAll(conversions, objects, desired, services));
+}
+
+async function convertAll(
+  conversions: readonly Conversion[],
+  objects: readonly KubernetesObject[],
+  desired: string,
+  services: Services,
+): Promise<Answer> {
   try {
     const convertedObjects = await withinTimeout(timeoutSeconds, async (signal) => {
       const converted = [];
@@ -34,11 +47,12 @@ export async function convert(
       }
       return converted;
     });
-    return { result: { status: "Success" }, convertedObjects };
+    return { outcome: "converted", response: { result: { status: "Success" }, convertedObjects } };
   } catch (thrown) {
-    const { message, cause } = toError(thrown);
+    const error = toError(thrown);
+    const { message, cause } = error;
     services.log.error({ stack: cause && toError(cause).stack }, `a conversion failed: ${message}`);
-    return { result: { status: "Failure", message } };
+    return { outcome: "failed", error, response: { result: { status: "Failure", message } } };
   }
 }
 

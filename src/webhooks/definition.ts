@@ -2,7 +2,14 @@ import { milliseconds } from "../base/duration.js";
 import { checkOptions } from "../base/options.js";
 import type { ClientOptions } from "../client/options.js";
 import { describeHandler } from "../handlers/definition.js";
-import { resourceName, type Admission, type Conversion, type Webhook } from "../handlers/webhooks/define.js";
+import {
+  resourceName,
+  type Admission,
+  versionOf,
+  type Conversion,
+  type Webhook,
+} from "../handlers/webhooks/define.js";
+import type { Kind } from "../schema/kind.js";
 import type { WebhookOptions } from "./options.js";
 import { missingRoutes } from "./routes.js";
 
@@ -69,6 +76,11 @@ export function webhookName({ id, kind }: Webhook): string {
 
 export function admissionPath(handler: Admission): string {
   return `/${handler.type === "onMutate" ? "mutate" : "validate"}/${webhookName(handler)}`;
+}
+
+/** What monitoring calls the reviews that ask for a version. One may take several handlers, and many objects. */
+export function conversionName(to: Kind): string {
+  return `to-${versionOf(to.apiVersion)}`;
 }
 
 /** One path serves every CRD, since each object names its own kind. */

@@ -86,14 +86,30 @@ export function configurations(
   return Object.entries(configurationKinds).flatMap(([type, { apiVersion, kind }]) => {
     const entries = (webhooks?.admissions ?? [])
       .filter((handler) => handler.type === type)
-      .map((handler) => webhookEntry(handler, clientConfig, { operator: name, namespaces, vital }));
+      .flatMap((handler) => webhookEntries(handler, clientConfig, { operator: name, namespaces, vital }));
     return entries.length > 0 ? [{ apiVersion, kind, metadata: { name }, webhooks: entries }] : [];
   });
 }
 
-function webhookEntry(handler: Admission, clientConfig: ClientConfig, selecting: Selecting): object {
+/** `/scale` has an entry of its own, because a Scale has no labels, finalizers or annotations to select by. */
+function webhookEntries(handler: Admission, clientConfig: ClientConfig, selecting: Selecting): object[] {
+  const { plural } = handler.kind;
+  const others = handler.subresources.filter((name) => name !== "scale").map((name) => `${plural}/${name}`);
+  const entry = webhookEntry(handler, [plural, ...new Set(others)], clientConfig, selecting);
+  if (!handler.subresources.includes("scale")) return [entry];
+  const unfiltered: Admission = { ...handler, operations: ["UPDATE"], labels: {}, bookkeeping: true };
+  const forScale = webhookEntry(unfiltered, [`${plural}/scale`], clientConfig, selecting);
+  return [entry, { ...forScale, name: `scale.${webhookName(handler)}` }];
+}
+
+function webhookEntry(
+  handler: Admission,
+  resources: readonly string[],
+  clientConfig: ClientConfig,
+  selecting: Selecting,
+): object {
   const { kind, operations, failurePolicy, timeoutSeconds } = handler;
-  const { apiVersion, plural } = kind;
+  const { apiVersion } = kind;
   return {
     name: webhookName(handler),
     admissionReviewVersions: ["v1"],
@@ -102,7 +118,7 @@ function webhookEntry(handler: Admission, clientConfig: ClientConfig, selecting:
       {
         apiGroups: [groupOf(apiVersion)],
         apiVersions: [versionOf(apiVersion)],
-        resources: [plural],
+        resources,
         operations,
       },
     ],

@@ -5,6 +5,7 @@ import { crashTest } from "crdkit/testing";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebApp } from "../../generated/web.example.com/v1/WebApp.js";
 import { WebApp as WebAppV1alpha1 } from "../../generated/web.example.com/v1alpha1/WebApp.js";
+import { Transport } from "../../src/client/transport.js";
 import { freePorts } from "../../src/testing/tether.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { recordLogs } from "../support/logs.js";
@@ -95,6 +96,25 @@ describeCluster("the web-app example", () => {
       webapp.web.example.com/shop created
       "
     `);
+  });
+
+  test("its validator also sees a write to /scale, in either version", async () => {
+    const s = await setUp();
+    await s.start();
+    await s.createApp();
+    const warnings: string[] = [];
+    const transport = new Transport({ kubeConfig, observer: { warning: (text) => warnings.push(text) } });
+    onTestFinished(() => transport.close());
+    for (const version of ["v1", "v1alpha1"]) {
+      const path = `/apis/web.example.com/${version}/namespaces/${s.ref.namespace}/webapps/shop/scale`;
+      await transport.request({
+        method: "PATCH",
+        path,
+        query: { dryRun: "All" },
+        body: { spec: { replicas: 1 } },
+      });
+    }
+    expect(warnings).toEqual(Array(2).fill(expect.stringContaining("with one replica")));
   });
 
   test("an object written as v1alpha1 is read as v1, and back, without loss", async () => {

@@ -1,5 +1,6 @@
 import { runHandlers } from "crdkit/testing";
 import { expect, test, vi } from "vitest";
+import { WebApp } from "../../generated/web.example.com/v1/WebApp.js";
 import { integer, object, testKind, text } from "../support/kinds.js";
 
 const spec = object(
@@ -75,4 +76,38 @@ test("a webhook that throws follows its failure policy", async () => {
   };
   await expect(run("Fail")).rejects.toThrow("failed: broken");
   expect((await run("Ignore")).warnings).toEqual([expect.stringContaining("failed: broken")]);
+});
+
+test("a write to a subresource reaches only the webhooks that list it, and changes only its part", async () => {
+  const app = (replicas: number, image: string) => new WebApp({ spec: { replicas, container: { image } } });
+  const subresources = ["scale"];
+  const handlers = [
+    WebApp.onValidate({ id: "others" }, ({ deny }) => deny("it is not for /scale")),
+    WebApp.onMutate({ id: "even", subresources }, ({ object: { spec } }) => ({
+      spec: { replicas: spec.replicas + (spec.replicas % 2), container: { image: "mutated" } },
+    })),
+    WebApp.onValidate({ id: "limits", subresources }, ({ object, old, subresource, deny, warn }) => {
+      if (object.spec.replicas > 10) deny("spec.replicas", "must be at most 10");
+      warn(`${subresource} from ${old?.spec.replicas}`);
+    }),
+  ];
+  const admission = { old: app(2, "old"), subresource: "scale" } as const;
+  expect(await runHandlers(handlers, app(3, "new"), { admission })).toMatchObject({
+    object: { spec: { replicas: 4, container: { image: "old" } } },
+    warnings: ["scale from 2"],
+  });
+  await expect(runHandlers(handlers, app(11, "old"), { admission })).rejects.toThrow("at most 10");
+
+  const withStatus = { ...app(11, "new"), status: { url: "a" } };
+  const written = await runHandlers(handlers, withStatus, {
+    admission: { ...admission, subresource: "status" },
+  });
+  expect(written.object).toMatchObject({ spec: { replicas: 2 }, status: { url: "a" } });
+});
+
+test.each([
+  ["needs `old`", { subresource: "status" }],
+  ["one that Widget has", { subresource: "scale", old: widget(1) }],
+] as const)("a write to a subresource that cannot happen is refused: %s", async (message, admission) => {
+  await expect(runHandlers([limits], widget(1), { admission })).rejects.toThrow(message);
 });

@@ -1,4 +1,5 @@
 import { Operator } from "crdkit";
+import { Deployment, Pod } from "crdkit/k8s";
 import { expect, test } from "vitest";
 import { ConfigMap, rules } from "../deploy/support.js";
 import { versionedKind } from "./support.js";
@@ -14,6 +15,19 @@ test.each([
   ["must list some of CREATE, UPDATE.", () => Box.onMutate({ id: "a", operations: ["DELETE"] }, nothing)],
   ["from 1s to 30s", () => Box.onValidate({ id: "a", timeout: "1m" }, nothing)],
   ["is not a label value", () => Box.onValidate({ id: "a", labels: { a: "b c" } }, nothing)],
+  [
+    "that update a Box: it has none. If its CRD",
+    () => Box.onValidate({ id: "a", subresources: ["scale"] }, nothing),
+  ],
+  [
+    "that update a Pod: status, ephemeralcontainers, resize.",
+    () => Pod.onValidate({ id: "a", subresources: ["exec"] }, nothing),
+  ],
+  ["`subresources` may list", () => Pod.onValidate({ id: "a", subresources: "status" as any }, nothing)],
+  [
+    "needs UPDATE in `operations`",
+    () => Pod.onValidate({ id: "a", operations: ["CREATE"], subresources: ["status"] }, nothing),
+  ],
   ["must be a function", () => Box.onValidate({ id: "a" })],
   ["another version of boxes.example.com", () => Box.onConvert({ to: Box }, nothing)],
   [
@@ -47,4 +61,16 @@ test("self-managed certificates need rights to named objects only, and files nee
   expect(rules({ handlers: [check], webhooks: { certificate: { certFile: "a", keyFile: "b" } } })).toEqual(
     [],
   );
+});
+
+test("only guarding /scale takes the right to read the object", () => {
+  const webhooks = { certificate: { certFile: "a", keyFile: "b" } };
+  const rulesFor = (subresources: string[]) =>
+    rules({
+      handlers: [Deployment.onValidate({ id: "a", subresources }, nothing)],
+      namespaces: ["shop"],
+      webhooks,
+    });
+  expect(rulesFor(["status"])).toEqual([]);
+  expect(rulesFor(["scale"])).toEqual(["get deployments (apps) in namespace shop"]);
 });

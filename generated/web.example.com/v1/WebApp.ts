@@ -107,6 +107,7 @@ const descriptor: Descriptor = {
   kind: "WebApp",
   plural: "webapps",
   namespaced: true,
+  replicaPaths: [".spec.replicas", ".status.readyReplicas"],
   statusSubresource: true,
   schema: {
     type: "object",

@@ -1,4 +1,5 @@
 import { milliseconds } from "../../base/duration.js";
+import { isList } from "../../base/json.js";
 import { checkOptions } from "../../base/options.js";
 import type { Kind } from "../../schema/kind.js";
 import { labelSelector, type LabelFilter } from "../../schema/labels.js";
@@ -7,11 +8,13 @@ import { describeHandler } from "../definition.js";
 import type { Handler } from "../options.js";
 import { isKind, scopeOf } from "../scope.js";
 import type { AdmissionContext, AdmissionOptions, ConversionContext, Operation } from "./factories.js";
+import { subresourcesOf } from "./subresources.js";
 
 /** An `onValidate` or `onMutate` handler, checked and with defaults filled in. */
 export interface Admission extends Handler {
   readonly type: "onValidate" | "onMutate";
   readonly operations: readonly Operation[];
+  readonly subresources: readonly string[];
   /** The handler's own, and those of `Kind.where`. */
   readonly labels: LabelFilter;
   readonly failurePolicy: "Fail" | "Ignore";
@@ -55,6 +58,7 @@ export function defineAdmission(
   checkOptions(`${kind.kind}.${type}`, options, {
     id: true,
     operations: true,
+    subresources: true,
     labels: true,
     failurePolicy: true,
     timeout: true,
@@ -64,6 +68,8 @@ export function defineAdmission(
   const what = describeHandler({ kind, type, id });
   const timeoutSeconds = milliseconds(options.timeout ?? "10s", `${what}: timeout`) / 1000;
   const possible = type === "onMutate" ? ["CREATE", "UPDATE"] : ["CREATE", "UPDATE", "DELETE"];
+  const { subresources = [] } = options;
+  const offered = subresourcesOf(kind["~descriptor"]);
   demand(what, run, [
     [
       typeof id === "string" && dnsLabel.test(id),
@@ -73,6 +79,15 @@ export function defineAdmission(
       operations.length > 0 && operations.every((operation) => possible.includes(operation)),
       `\`operations\` must list some of ${possible.join(", ")}.`,
     ],
+    [
+      isList(subresources) && subresources.every((name) => offered.includes(name)),
+      `\`subresources\` may list only those that update a ${kind.kind}: ${offered.join(", ") || "it has none"}.` +
+        (kind["~descriptor"].builtIn ? "" : " If its CRD has gained one, generate the class again."),
+    ],
+    [
+      !subresources?.length || operations.includes("UPDATE"),
+      "`subresources` needs UPDATE in `operations`, since a write to one is an update.",
+    ],
     [["Fail", "Ignore"].includes(failurePolicy), '`failurePolicy` must be "Fail" or "Ignore".'],
     [
       Number.isInteger(timeoutSeconds) && timeoutSeconds >= 1 && timeoutSeconds <= 30,
@@ -81,7 +96,18 @@ export function defineAdmission(
   ]);
   const labels = { ...scopeOf(kind).labels, ...options.labels };
   labelSelector(labels); // Throws for text that no label can hold.
-  return { type, id, kind, operations, labels, failurePolicy, timeoutSeconds, bookkeeping, run };
+  return {
+    type,
+    id,
+    kind,
+    operations,
+    subresources,
+    labels,
+    failurePolicy,
+    timeoutSeconds,
+    bookkeeping,
+    run,
+  };
 }
 
 export function defineConversion(

@@ -42,6 +42,8 @@ export interface AdmissionContext<Resource = KubernetesObject> extends WebhookTo
   /** The stored object. Undefined for a creation. */
   readonly old: Stored<Resource> | undefined;
   readonly operation: Operation;
+  /** Which of the handler's `subresources` is written. Undefined for the object itself. */
+  readonly subresource?: string | undefined;
   readonly user: User;
   /** True if nothing will be stored, and so the handler must change nothing anywhere. */
   readonly dryRun: boolean;
@@ -60,6 +62,11 @@ export interface AdmissionOptions<Allowed extends Operation = Operation> {
   readonly id: string;
   /** Default: `["CREATE", "UPDATE"]`. */
   readonly operations?: readonly Allowed[];
+  /**
+   * Also see updates through these, such as `["scale"]` for `kubectl scale` and autoscalers. The handler still gets
+   * the whole object. For `scale` that is read from the server, which takes the right to `get` it. Default: none.
+   */
+  readonly subresources?: readonly ("scale" | "status" | (string & {}))[];
   /** Only objects that have these labels, before or after the change. Default: all. */
   readonly labels?: LabelFilter;
   /** What becomes of a request when the handler throws, is too slow or cannot be reached. Default: `"Fail"`. */

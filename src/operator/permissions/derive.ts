@@ -19,7 +19,7 @@ const leases: Resource = { apiVersion: "coordination.k8s.io/v1", plural: "leases
 
 /** Every right that an operator uses when it runs in the namespace `home`, and no other. */
 export function rulesOf(operator: OperatorDefinition, home: string): Rule[] {
-  const { handlers, indices, namespaces, coordination, permissions } = operator;
+  const { handlers, indices, namespaces, coordination, webhooks, permissions } = operator;
   const scope = namespaces ? { namespaces } : {};
   const siblingsOf = ({ kind }: Definition): Definition[] =>
     handlers.filter((other) => kindId(other.kind) === kindId(kind));
@@ -31,6 +31,10 @@ export function rulesOf(operator: OperatorDefinition, home: string): Rule[] {
     ...handlers.flatMap((handler) => toWatch(handler.kind, watchedScope(scope, siblingsOf(handler)))),
     ...cached.flatMap((kind) => toWatch(kind, within(scope, kind))),
     ...handlers.flatMap((handler) => [...toHandle(handler, scope), ...toOwn(handler, scope)]),
+    // A webhook is sent only a Scale, and reads the object itself.
+    ...(webhooks?.admissions ?? [])
+      .filter(({ subresources }) => subresources.includes("scale"))
+      .flatMap(({ kind }) => allow(["get"], kind, within(scope, kind))),
     ...allow(leaseVerbs[coordination.mode], leases, { namespaces: [coordination.namespace ?? home] }),
     ...permissions.flatMap((permission) => declared(permission, scope, home)),
   ]);

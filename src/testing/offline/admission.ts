@@ -1,12 +1,15 @@
-import { setOwn } from "../../base/json.js";
+import { copyWith, setOwn } from "../../base/json.js";
 import { describeHandler } from "../../handlers/definition.js";
 import { inScope, kindId, scopeOf } from "../../handlers/scope.js";
 import type { Admission } from "../../handlers/webhooks/define.js";
-import type { User } from "../../handlers/webhooks/factories.js";
+import { subresourcesOf } from "../../handlers/webhooks/subresources.js";
 import { withDefaults } from "../../schema/defaults.js";
+import type { Kind } from "../../schema/kind.js";
 import type { KubernetesObject, Stored } from "../../schema/object.js";
 import { admit } from "../../webhooks/admission.js";
 import type { Services } from "../../webhooks/call.js";
+import { scaled, scaleOf } from "../../webhooks/scale.js";
+import type { AdmissionRequest } from "./options.js";
 
 interface Response {
   readonly allowed: boolean;
@@ -20,36 +23,66 @@ export class Review {
   readonly warnings: string[] = [];
 
   constructor(
+    private readonly kind: Kind,
     private readonly webhooks: readonly Admission[],
     private readonly services: Services,
-    private readonly old: Stored | undefined,
-    private readonly user: User = { username: "test", groups: [] },
-  ) {}
+    private readonly write: Omit<AdmissionRequest, "old"> & { readonly old: Stored | undefined },
+  ) {
+    const { subresource, old } = write;
+    if (subresource === undefined) return;
+    if (!old) throw new TypeError("admission: `subresource` needs `old`, since a write to one is an update.");
+    if (
+      !["scale", "status"].includes(subresource) ||
+      !subresourcesOf(kind["~descriptor"]).includes(subresource)
+    )
+      throw new TypeError(
+        `admission: \`subresource\` must be "scale" or "status", and one that ${kind.kind} has.`,
+      );
+  }
 
   /** Calls those of one type in order. Resolves to the object as they leave it, and rejects at the first denial. */
   async pass(type: Admission["type"], given: KubernetesObject): Promise<KubernetesObject> {
-    const operation = this.old ? "UPDATE" : "CREATE";
-    let object = given;
+    const { old, subresource: subResource, user: userInfo = { username: "test", groups: [] } } = this.write;
+    const operation = old ? "UPDATE" : "CREATE";
+    const services = { ...this.services, stored: structuredClone(old) };
+    const oldObject = old && this.body(old);
+    let object = this.storedFrom(this.body(given));
     for (const webhook of this.webhooks) {
       if (webhook.type !== type || !webhook.operations.includes(operation) || !this.selects(webhook, object))
         continue;
-      const request = structuredClone({ operation, object, oldObject: this.old, userInfo: this.user });
-      const response = (await admit(webhook, request, this.services, (text) => text)) as Response;
+      const body = this.body(object);
+      const request = structuredClone({ operation, subResource, object: body, oldObject, userInfo });
+      const response = (await admit(webhook, request, services, (text) => text)) as Response;
       const { allowed, status, patch, warnings = [] } = response;
       this.warnings.push(...warnings);
       if (!allowed)
         throw new Error(
           `${object.kind} "${object.metadata.name}" was denied by ${describeHandler(webhook)}: ${status?.message}`,
         );
-      if (patch) object = withDefaults(webhook.kind["~descriptor"].schema, patched(object, patch));
+      if (patch)
+        object = withDefaults(webhook.kind["~descriptor"].schema, this.storedFrom(patched(body, patch)));
     }
     return object;
   }
 
+  /** What the API server would send for the object. */
+  private body(object: KubernetesObject): KubernetesObject {
+    return this.write.subresource === "scale" ? scaleOf(this.kind, object) : object;
+  }
+
+  /** A write to a subresource changes only that part of the old object. */
+  private storedFrom(body: KubernetesObject & { readonly status?: unknown }): KubernetesObject {
+    const { old, subresource } = this.write;
+    if (!old || !subresource) return body;
+    return subresource === "scale" ? scaled(this.kind, old, body) : copyWith(old, { status: body.status });
+  }
+
   /** The API server calls a webhook if either the old or the new object has its labels. */
-  private selects({ kind, labels }: Admission, object: KubernetesObject): boolean {
+  private selects({ kind, labels, subresources }: Admission, object: KubernetesObject): boolean {
+    const { old, subresource } = this.write;
+    if (subresource && !subresources.includes(subresource)) return false;
     const scope = { ...scopeOf(kind), labels };
-    return kindId(kind) === kindId(object) && [object, this.old].some((one) => one && inScope(scope, one));
+    return kindId(kind) === kindId(object) && [object, old].some((one) => one && inScope(scope, one));
   }
 }
 

@@ -31,6 +31,8 @@ export interface RunHandlersOptions {
 export interface AdmissionRequest {
   /** Makes it an update of this object. Default: it is a creation. */
   readonly old?: KubernetesObject;
+  /** Makes it an update through `scale` or `status`, which takes only that part of the object. It needs `old`. */
+  readonly subresource?: "scale" | "status";
   /** Default: `test`, in no group. */
   readonly user?: User;
 }

@@ -106,7 +106,7 @@ async function admitted(
   if (!admission) return { subject: validated(kind, object), warnings: [] };
 
   const request = admission === true ? {} : admission;
-  checkOptions("admission", request, { old: true, user: true });
+  checkOptions("admission", request, { old: true, subresource: true, user: true });
   if (request.old && kindId(request.old) !== kindId(given))
     throw new TypeError(
       `admission: \`old\` must be a ${given.kind} in ${given.apiVersion}, like the object.`,
@@ -114,7 +114,8 @@ async function admitted(
   const old =
     request.old &&
     cluster.identified(withDefaults(kind.schema, placed(kind, request.old, object.metadata.namespace)));
-  const review = new Review(admissions, { operator: name, client: cluster.client, log }, old, request.user);
+  const services = { operator: name, client: cluster.client, log };
+  const review = new Review(handler.kind, admissions, services, { ...request, old });
   const subject = validated(kind, await review.pass("onMutate", withDefaults(kind.schema, object)), old);
   await review.pass("onValidate", subject);
   return { subject, warnings: review.warnings };
