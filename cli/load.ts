@@ -45,9 +45,13 @@ export async function loadOperatorFor(file: string, kubeConfig: string): Promise
 }
 
 /** Resolves once a signal or `stop` has stopped the operator. */
-export async function runOperator(operator: Operator, file: string): Promise<void> {
+export async function runOperator(
+  operator: Operator,
+  file: string,
+  run = () => operator.run(),
+): Promise<void> {
   try {
-    await operator.run();
+    await run();
   } catch (error) {
     throw new InputError({ file }, `cannot run: ${reasonOf(error)}`, { cause: error });
   }

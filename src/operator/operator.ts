@@ -81,6 +81,18 @@ export class Operator {
     this.#parts.engine.trigger(kind, ref);
   }
 
+  /** @internal `run`, in place of the replicas that are deployed in `namespace`. Rejects if that fails or ends. */
+  async "~preempt"(namespace: string | undefined): Promise<void> {
+    let failure: Error | undefined;
+    this.#parts.preempt(namespace, (reason) => {
+      failure ??= reason;
+      // `run` awaits its outcome.
+      this.stop().catch(() => {});
+    });
+    await this.run();
+    if (failure) throw failure;
+  }
+
   /** @internal Has this operator run on a runtime that `build` makes from its options. */
   "~runOn"(build: (options: OperatorOptions) => Runtime): void {
     if (this.#runtime) throw new Error("This operator has been used already. Make a new one.");

@@ -41,7 +41,10 @@ export interface OperatorOptions extends Pick<ClientOptions, "kubeConfig"> {
   readonly webhooks?: WebhookOptions | undefined;
   /** Default: stderr, readable on a terminal and JSON otherwise, at `CRDKIT_LOG_LEVEL` or `info`. */
   readonly logger?: Logger | undefined;
-  /** Runs on every replica, before anything is watched. If it throws, so does `start`. Default: none. */
+  /**
+   * Runs on every replica, before anything is watched. If it throws a `TemporaryError`, it is called again after
+   * that error's delay. If it throws anything else, so does `start`. Default: none.
+   */
   readonly onStartup?: ((context: HookContext) => unknown) | undefined;
   /**
    * Runs after the last handler has ended, if `onStartup` succeeded. With `coordination`, it may write only if

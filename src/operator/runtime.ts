@@ -7,6 +7,7 @@ import { ApiCluster } from "./api-cluster.js";
 import type { Coordinator } from "./coordination/coordinator.js";
 import type { OperatorDefinition } from "./definition.js";
 import { EventRecorder } from "./events.js";
+import { Hooks } from "./hooks.js";
 import { defaultLogger } from "./logging.js";
 import { monitoringPort, tracing } from "./monitoring/parts.js";
 import type { Subject } from "./monitoring/subject.js";
@@ -25,6 +26,7 @@ export class Runtime implements Subject {
   readonly engine: Engine;
   readonly observer: Subject["observer"];
   readonly webhookPort: WebhookPort;
+  readonly hooks: Hooks;
   coordinator: Coordinator | undefined;
   phase: Subject["phase"] = "starting";
   private readonly transport: Transport;
@@ -32,9 +34,11 @@ export class Runtime implements Subject {
   /** Whether `stop` saw every handler end. */
   private idle = false;
   private assignedAll = false;
+  /** Set if this process preempts the deployed replicas. */
+  private giveUp: ((reason: Error) => void) | undefined;
 
   constructor(
-    readonly definition: OperatorDefinition,
+    public definition: OperatorDefinition,
     private readonly options: OperatorOptions,
     connect = (connection: TransportOptions): Transport => new Transport(connection),
   ) {
@@ -50,7 +54,8 @@ export class Runtime implements Subject {
     this.observer = observer;
     this.transport = transport;
     this.client = client;
-    this.webhookPort = new WebhookPort(definition, transport, connection, log);
+    this.webhookPort = new WebhookPort(this, transport, connection);
+    this.hooks = new Hooks(options, { client, log });
     this.engine = new Engine({
       ...definition,
       cluster,
@@ -62,15 +67,12 @@ export class Runtime implements Subject {
     this.parts = new Parts([
       // A missing or broken kubeconfig is an error to report now, not one to retry.
       { start: () => transport.defaultNamespace() },
-      { start: () => void reportMissingRules(transport, definition, log) },
+      { start: () => void reportMissingRules(transport, this.definition, log) },
       monitoringPort(this),
       // The Lease is given up only after the last write of the parts below.
       { stop: () => this.coordinator?.stop(this.idle) },
       { stop: () => settlesWithin(eventsGrace, events.drained()) },
-      {
-        start: () => options.onStartup?.({ client, log }),
-        stop: () => options.onShutdown?.({ client, log }),
-      },
+      this.hooks,
       tracing(this),
       // Before anything is watched, because even a list may need a conversion.
       this.webhookPort,
@@ -80,6 +82,26 @@ export class Runtime implements Subject {
 
   get active(): boolean {
     return this.coordinator?.holdsLease ?? (this.assignedAll && !this.transport.closed);
+  }
+
+  /**
+   * Has `start` take the objects from the replicas that run in the namespace `home`. The webhooks stay theirs.
+   * @param giveUp Is called if that fails, or comes to an end by itself.
+   */
+  preempt(home: string | undefined, giveUp: (reason: Error) => void): void {
+    const { mode, namespace = home } = this.definition.coordination;
+    if (mode === "none") {
+      throw new Error(
+        '--preempt needs `coordination: "leader"` or `"sharded"`, here and in the deployed replicas. ' +
+          "Without it they cannot be asked to stand by.",
+      );
+    }
+    if (home !== undefined && home !== namespace)
+      this.log.warn(`--namespace is ignored, since coordination.namespace puts the Leases in ${namespace}`);
+    const coordination = { ...this.definition.coordination, namespace };
+    const { permissions = [] } = this.options;
+    this.definition = { ...this.definition, coordination, webhooks: undefined, permissions };
+    this.giveUp = giveUp;
   }
 
   async start(): Promise<void> {
@@ -122,14 +144,16 @@ export class Runtime implements Subject {
 
   /** Gives this process every object, or leaves that to a coordinator. */
   private assignment(): Part {
-    const { definition, transport, engine, log } = this;
     return {
       start: async () => {
+        const { definition, transport, engine, log, giveUp } = this;
         this.assignedAll = definition.coordination.mode === "none";
         if (this.assignedAll) return engine.assign(() => true);
-        const { Coordinator } = await import("./coordination/coordinator.js");
         const namespace = definition.coordination.namespace ?? (await transport.defaultNamespace());
-        this.coordinator = new Coordinator(definition, namespace, transport, engine, log);
+        const setting = [definition, namespace, transport, engine, log] as const;
+        this.coordinator = giveUp
+          ? new (await import("./coordination/preemptor.js")).Preemptor(...setting, giveUp)
+          : new (await import("./coordination/coordinator.js")).Coordinator(...setting);
       },
     };
   }

@@ -1,7 +1,7 @@
-import type { Logger } from "../base/logger.js";
 import type { Transport, TransportOptions } from "../client/transport.js";
 import type { Webhooks } from "../webhooks/webhooks.js";
-import { installationOf, type OperatorDefinition } from "./definition.js";
+import { installationOf } from "./definition.js";
+import type { Subject } from "./monitoring/subject.js";
 import type { Part } from "./part.js";
 
 /** The webhook server, if the operator has webhooks. Otherwise its code is not even loaded. */
@@ -10,18 +10,18 @@ export class WebhookPort implements Part {
   private webhooks: Webhooks | undefined;
 
   constructor(
-    private readonly operator: OperatorDefinition,
+    private readonly runtime: Pick<Subject, "definition" | "log" | "observer">,
     private readonly transport: Transport,
     private readonly connection: TransportOptions,
-    private readonly log: Logger,
   ) {}
 
   async start(stopping: AbortSignal): Promise<void> {
-    const { operator, connection, log } = this;
+    const { connection } = this;
+    const { definition: operator, log, observer } = this.runtime;
     if (!operator.webhooks) return;
     const { Webhooks } = await import("../webhooks/webhooks.js");
     const home = installationOf(operator, await this.transport.defaultNamespace());
-    this.webhooks = new Webhooks(operator.webhooks, { operator, home, connection, log, stopping });
+    this.webhooks = new Webhooks(operator.webhooks, { operator, home, connection, log, observer, stopping });
     await this.webhooks.start().catch(async (error: unknown) => {
       await this.stop();
       throw error;

@@ -5,6 +5,7 @@ import { toError } from "../base/to-error.js";
 import { pause } from "../client/abort.js";
 import { clientOn } from "../client/client.js";
 import { Transport, type TransportOptions } from "../client/transport.js";
+import type { WebhookObserver } from "./call.js";
 import { readCertificateFiles } from "./certificates/files.js";
 import { SelfManagedCertificates } from "./certificates/self-managed.js";
 import { reportMissingRoutes } from "./crd-conversion.js";
@@ -20,6 +21,7 @@ export interface Setting {
   readonly home: Home;
   readonly connection: TransportOptions;
   readonly log: Logger;
+  readonly observer: WebhookObserver;
   /** Ends the upkeep of the certificate, and the wait for a first one. */
   readonly stopping: AbortSignal;
 }
@@ -41,10 +43,10 @@ export class Webhooks {
     private readonly definition: WebhooksDefinition,
     private readonly setting: Setting,
   ) {
-    const { operator, connection, log } = setting;
+    const { operator, connection, log, observer } = setting;
     this.transport = new Transport(connection);
     const client = clientOn(this.transport, operator.name);
-    this.endpoints = endpointsOf(definition, { operator: operator.name, client, log });
+    this.endpoints = endpointsOf(definition, { operator: operator.name, client, log, observer });
     this.server = new WebhookServer(this.endpoints, log);
   }
 

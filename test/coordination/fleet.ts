@@ -21,16 +21,16 @@ export async function fleet({ onTestFinished }: TestContext, Kind: any, mode: "l
     handlers: OperatorOptions["handlers"],
     more?: Partial<OperatorOptions>,
   ) {
-    const proxy = await startFaultProxy(cluster.kubeConfig);
+    const proxy = await startFaultProxy((more?.kubeConfig as string) ?? cluster.kubeConfig);
     const logs = recordLogs();
     const operator = new Operator({
       name,
       handlers,
       namespaces: [namespace],
-      kubeConfig: proxy.kubeConfig,
       logger: logs.logger,
       coordination: { mode, namespace, identity, ...timings },
       ...more,
+      kubeConfig: proxy.kubeConfig,
     });
     onTestFinished(() => operator.stop().finally(() => proxy.stop()));
     return {

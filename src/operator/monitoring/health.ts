@@ -41,14 +41,22 @@ export function checksByPath(subject: Subject): ReadonlyMap<string, readonly Che
     name: "leases",
     problem: () => (subject.coordinator?.failure ? "cannot read or write them" : undefined),
   };
+  // Like a probe's, its error goes only to the log.
+  const startup = (): string | undefined =>
+    subject.hooks.retries > 0 && subject.phase === "starting"
+      ? `onStartup is being retried, after attempt ${subject.hooks.retries} failed; see the log`
+      : undefined;
   const running: Check = {
     name: "running",
-    problem: () => (subject.phase === "running" ? undefined : `the operator is ${subject.phase}`),
+    problem: () =>
+      subject.phase === "running" ? undefined : (startup() ?? `the operator is ${subject.phase}`),
   };
   const webhooks: Check = {
     name: "webhooks",
     problem: () =>
-      subject.webhookPort.serving && subject.phase !== "stopping" ? undefined : "not being served",
+      subject.webhookPort.serving && subject.phase !== "stopping"
+        ? undefined
+        : (startup() ?? "not being served"),
   };
 
   const live = [...ifCoordinated(handlers), ...custom(monitoring.liveness)];

@@ -1,7 +1,9 @@
 import { Counter, Gauge, Histogram, register, Registry, type RegistryContentType } from "prom-client";
 import type { Handler } from "../../handlers/options.js";
+import type { WebhookCall } from "../../webhooks/call.js";
+import { conversionName } from "../../webhooks/definition.js";
 import type { MetricsSource } from "./options.js";
-import { wrapRuns, type Subject } from "./subject.js";
+import { wrapRuns, wrapWebhooks, type Subject } from "./subject.js";
 
 const handlerLabels = ["kind", "type", "handler"] as const;
 /** In seconds, up to a handler's default timeout. */
@@ -15,6 +17,7 @@ export function collectMetrics(subject: Subject): MetricsSource {
   measureHandlers(subject, registry);
   measureRequests(subject, registry);
   measureEngine(subject, registry);
+  measureWebhooks(subject, registry);
   if (subject.definition.coordination.mode !== "none") measureCoordination(subject, registry);
   return {
     contentType: users.contentType,
@@ -68,6 +71,37 @@ function measureHandlers({ observer, definition }: Subject, registry: AnyRegistr
     if (handler.type !== "daemon")
       durations.observe(labelsOf(handler), (performance.now() - startedAt) / 1_000);
     return ending;
+  });
+}
+
+function measureWebhooks({ observer, definition: { webhooks } }: Subject, registry: AnyRegistry): void {
+  if (!webhooks) return;
+  const calls = new Counter({
+    name: "crdkit_webhook_calls_total",
+    help: "Calls of a webhook, by how they ended: allowed, denied, converted or failed.",
+    labelNames: [...handlerLabels, "outcome"],
+    registers: [registry],
+  });
+  const durations = new Histogram({
+    name: "crdkit_webhook_duration_seconds",
+    help: "How long calls of a webhook took.",
+    labelNames: handlerLabels,
+    buckets: buckets.filter((seconds) => seconds <= 30),
+    registers: [registry],
+  });
+
+  const expect = (labels: Pick<WebhookCall, "kind" | "type" | "handler">, outcomes: string[]): void =>
+    outcomes.forEach((outcome) => calls.inc({ ...labels, outcome }, 0));
+  for (const { kind, type, id } of webhooks.admissions)
+    expect({ kind: kind.kind, type, handler: id }, ["allowed", "denied", "failed"]);
+  for (const { to, type } of [...webhooks.conversions.values()].flat())
+    expect({ kind: to.kind, type, handler: conversionName(to) }, ["converted", "failed"]);
+  wrapWebhooks(observer, async ({ kind, type, handler }, answer) => {
+    const stopTimer = durations.startTimer({ kind, type, handler });
+    const answered = await answer();
+    stopTimer();
+    calls.inc({ kind, type, handler, outcome: answered.outcome });
+    return answered;
   });
 }
 
@@ -129,6 +163,9 @@ function measureCoordination(subject: Subject, registry: AnyRegistry): void {
       this.inc(subject.coordinator?.losses ?? 0);
     },
   });
+  gauge(registry, "preempted", "1 while this replica stands by for `crdkit run --preempt`.", () =>
+    Number(subject.coordinator?.preemptor !== undefined),
+  );
   if (subject.definition.coordination.mode !== "sharded") return;
   gauge(registry, "shards", "Replicas that share the objects.", () => subject.coordinator?.members ?? 0);
 }

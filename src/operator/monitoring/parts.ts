@@ -23,7 +23,10 @@ export function tracing(subject: Subject): Part {
   return {
     async start() {
       const registered: unknown = Reflect.get(globalThis, openTelemetry);
-      if (valueAt(registered, ["trace"])) (await import("./tracing.js")).traceRuns(subject);
+      if (!valueAt(registered, ["trace"])) return;
+      const { traceRuns, traceWebhooks } = await import("./tracing.js");
+      traceRuns(subject);
+      traceWebhooks(subject);
     },
   };
 }

@@ -1,5 +1,5 @@
-import { SpanStatusCode, trace } from "@opentelemetry/api";
-import { wrapRuns, type Subject } from "./subject.js";
+import { SpanKind, SpanStatusCode, trace, type Span } from "@opentelemetry/api";
+import { wrapRuns, wrapWebhooks, type Subject } from "./subject.js";
 
 /** Gives each run of a handler a span, which is the active one for all that the handler does. */
 export function traceRuns({ observer, definition }: Subject): void {
@@ -22,12 +22,42 @@ export function traceRuns({ observer, definition }: Subject): void {
       const ending = await call();
       if (run.interrupted) span.setAttribute("crdkit.interrupted", true);
       else if ("waiting" in ending) span.setAttribute("crdkit.waiting", ending.waiting.message);
-      else if ("error" in ending) {
-        span.recordException(ending.error);
-        span.setStatus({ code: SpanStatusCode.ERROR, message: ending.error.message });
-      }
+      else if ("error" in ending) markFailed(span, ending.error);
       span.end();
       return ending;
     });
   });
+}
+
+/** The same for each call of a webhook. A denial is no error. */
+export function traceWebhooks({ observer, definition }: Subject): void {
+  const tracer = trace.getTracer("crdkit");
+  wrapWebhooks(observer, (call, answer) => {
+    const attributes = {
+      "crdkit.operator": definition.name,
+      "crdkit.handler.type": call.type,
+      "crdkit.handler.id": call.handler,
+      "crdkit.object.kind": call.kind,
+      "crdkit.object.name": call.object?.name,
+      "crdkit.object.uid": call.object?.uid,
+      "k8s.namespace.name": call.object?.namespace,
+      "crdkit.webhook.operation": call.operation,
+      "crdkit.webhook.subresource": call.subresource,
+      "crdkit.webhook.dry_run": call.dryRun,
+      "crdkit.webhook.objects": call.objects,
+    };
+    const name = `${call.kind}.${call.type} ${call.handler}`;
+    return tracer.startActiveSpan(name, { attributes, kind: SpanKind.SERVER, root: true }, async (span) => {
+      const answered = await answer();
+      span.setAttribute("crdkit.webhook.outcome", answered.outcome);
+      if (answered.error) markFailed(span, answered.error);
+      span.end();
+      return answered;
+    });
+  });
+}
+
+function markFailed(span: Span, error: Error): void {
+  span.recordException(error);
+  span.setStatus({ code: SpanStatusCode.ERROR, message: error.message });
 }
