@@ -39,6 +39,18 @@ describeCluster("the command", () => {
     });
   });
 
+  test.each([
+    [["--preempt"], "--preempt needs `coordination"],
+    [["-n", "ops"], "--namespace: is only for --preempt"],
+    [["--preempt", "-n", "a/b"], "is not the name of a namespace"],
+  ])("run refuses %j", async (flags, message) => {
+    const file = operatorFile({ kubeConfig: cluster.kubeConfig });
+    expect(await crdkit(["run", file, ...flags])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining(message),
+    });
+  });
+
   test("run refuses an operator that chooses another cluster than --kubeconfig, as dev does", async () => {
     vi.stubEnv("KUBECONFIG", "/no-cluster");
     onTestFinished(() => void vi.unstubAllEnvs());

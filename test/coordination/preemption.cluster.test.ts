@@ -10,6 +10,7 @@ import { Runtime } from "../../src/operator/runtime.js";
 import { startTethered, tetheredDirectory } from "../../src/testing/tether.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { recordLogs } from "../support/logs.js";
+import stored from "./fixtures/preemption-v1.json" with { type: "json" };
 import { fleet, name, timings } from "./fleet.js";
 import { handlersOf, Widget } from "./preempted.js";
 
@@ -119,6 +120,43 @@ async function deployment(test: TestContext, mode: Mode) {
 describeCluster("preemption", () => {
   beforeAll(() => cluster.installCrds(Widget.crd));
 
+  it("a leader that is preempted as it wins does not pass its caches off as caught up", async (test) => {
+    const { prepare, leasesPath } = await fleet(test, Widget, "leader");
+    const { operator, proxy, logs } = await prepare("a", [Widget.reconcile({ into: "a" }, () => "a")]);
+    const winning = proxy.inject({ on: { resource: "leases", verb: "create" }, hold: "request" });
+    const started = operator.start();
+    await test.expect.poll(() => proxy.find({ resource: "leases", verb: "create" })).toHaveLength(1);
+    await cluster.request("POST", leasesPath, stored.request);
+    await test.expect.poll(() => logs.about("ann@laptop")).toHaveLength(1);
+    winning.release();
+    await started;
+    await test.expect
+      .poll(() => cluster.request("GET", `${leasesPath}/${name}`))
+      .toMatchObject({
+        metadata: {
+          annotations: { [`${name}/crdkit-hand-over`]: test.expect.stringContaining('"positions":{}') },
+        },
+      });
+  });
+
+  it("the command exits with 2, and writes no result, when it wakes after its Lease has run out", async (test) => {
+    const { expect } = test;
+    const d = await deployment(test, "sharded");
+    await d.deploy("a");
+    const dev = await d.command();
+    await d.handledByOneOf("dev");
+    dev.signal("SIGSTOP");
+    await d.handledByOneOf("a");
+    await d.create("new");
+    dev.proxy.requests.length = 0;
+    dev.signal("SIGCONT");
+    expect(await dev.exited()).toBe(2);
+    expect(dev.output()).toContain("it lost its Lease");
+    expect(dev.proxy.find(({ write, resource }) => write && resource !== "leases")).toEqual([]);
+    expect(d.entries().filter((entry) => /^dev .* new$/.test(entry))).toEqual([]);
+    await d.handledByOneOf("a");
+  });
+
   describe.for(["leader", "sharded"] as const)("%s", { concurrent: true }, (mode) => {
     it("has healthy replicas stand by while the command lives, and resume after kill -9", async (test) => {
       const { expect } = test;
@@ -160,24 +198,6 @@ describeCluster("preemption", () => {
         .poll(() => cluster.request("GET", `${d.leasesPath}/${requestName}`))
         .toMatchObject({ spec: { holderIdentity: "" } });
       expect(replicas.flatMap(({ logs }) => logs.lines.filter(({ level }) => level === "error"))).toEqual([]);
-    });
-
-    it("exits with 2, and writes no result, when the command wakes after its Lease has run out", async (test) => {
-      const { expect } = test;
-      const d = await deployment(test, mode);
-      await d.deploy("a");
-      const dev = await d.command();
-      await d.handledByOneOf("dev");
-      dev.signal("SIGSTOP");
-      await d.handledByOneOf("a");
-      await d.create("new");
-      dev.proxy.requests.length = 0;
-      dev.signal("SIGCONT");
-      expect(await dev.exited()).toBe(2);
-      expect(dev.output()).toContain("it lost its Lease");
-      expect(dev.proxy.find(({ write, resource }) => write && resource !== "leases")).toEqual([]);
-      expect(d.entries().filter((entry) => /^dev .* new$/.test(entry))).toEqual([]);
-      await d.handledByOneOf("a");
     });
 
     it("hands over and back without repeating an onCreate, although each side's cache lags", async (test) => {

@@ -38,6 +38,7 @@ describeCluster("commands, for an operator with webhooks", () => {
         name: "rules.webapps.web.example.com",
         clientConfig: { service: { name: Service.metadata.name, namespace, port } },
       },
+      { name: "scale.rules.webapps.web.example.com", rules: [{ resources: ["webapps/scale"] }] },
     ]);
   });
 

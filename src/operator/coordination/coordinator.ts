@@ -33,6 +33,8 @@ export class Coordinator {
   private readonly requests: RequestWatch;
   /** What the protocol has last given it in this term. While it is preempted, the engine gets none of that. */
   private owns: (object: Stored) => boolean = () => false;
+  /** Whether the engine has had objects in this term. Until then, its caches may be behind the last owner's. */
+  private assigned = false;
   /** Aborts when there may be something new to do. */
   private news = new AbortController();
   private running: Promise<void> | undefined;
@@ -64,7 +66,7 @@ export class Coordinator {
       watch: new LeaseWatch((deleted) => this.leasesChanged(deleted)),
       term: new Term(settings, { began: () => this.began(), lost: (reason) => this.lost(reason) }),
       assign: (owns, positions) => this.assign(owns, positions),
-      positions: () => engine.cache.positions(),
+      positions: () => (this.assigned ? engine.cache.positions() : {}),
       inHand: () => engine.inHand(),
       preemptor: () => this.preemptor,
     };
@@ -242,12 +244,14 @@ export class Coordinator {
   private assign(owns: (object: Stored) => boolean, positions?: Positions): void {
     this.owns = owns;
     if (this.leaving || !this.holdsLease || this.preemptor !== undefined) return;
+    this.assigned = true;
     void this.engine.assign((object) => this.holdsLease && owns(object), positions).then(() => this.wake());
   }
 
   private began(): void {
     const { log, leases, identity, settings } = this.replica;
     this.owns = () => false;
+    this.assigned = false;
     const lease = `${leases.namespace}/${this.protocol.leaseName}`;
     log.info({ lease, identity }, settings.mode === "leader" ? "became the leader" : "joined the replicas");
   }

@@ -56,7 +56,8 @@ export class Shards implements Protocol {
     const before = this.members;
     if (!sharing.observe(claims)) return;
     this.assign();
-    if (this.members !== before) replica.log.info({ replicas: this.members }, "rebalancing the objects");
+    if (this.members !== before && replica.preemptor() === undefined)
+      replica.log.info({ replicas: this.members }, "rebalancing the objects");
   }
 
   async acquire(): Promise<number> {
