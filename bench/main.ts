@@ -30,7 +30,7 @@ function twoCounts(text: string): [number, number] {
 }
 
 function existingPath(text: string): string {
-  if (!existsSync(text)) throw new InvalidArgumentError("There is no such folder.");
+  if (!existsSync(text)) throw new InvalidArgumentError("There is nothing at that path.");
   return resolve(text);
 }
 
@@ -71,6 +71,7 @@ try {
     .option("--rounds <count>", "side-by-side rounds, of which the median counts", count, 3)
     .option("--objects <count>", "objects in the runtime's workload", count, 10_000)
     .option("--growth <small,large>", "the sizes that the growth part compares", twoCounts, [5_000, 50_000])
+    .option("--peer <program>", "another operator for the workload, such as one in Go", existingPath)
     .option("--corpus <folder>", "the CRDs that the generator's parts run on", existingPath)
     .option("--no-build", "measure the package as the last run built it")
     .option("--write-docs", "put the figures and charts into docs/performance.md")

@@ -14,6 +14,7 @@ export type { ClientOptions } from "./client/options.js";
 export type { Change, Context, Handled, TrackedReads } from "./handlers/context.js";
 export { PermanentError, TemporaryError } from "./handlers/errors.js";
 export type { Index } from "./handlers/indices.js";
+export type { OnDemand } from "./handlers/on-demand.js";
 export type { Handler } from "./handlers/options.js";
 export type { RunContext } from "./handlers/run-context.js";
 export type { CoordinationOptions } from "./operator/coordination/options.js";

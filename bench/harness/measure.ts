@@ -29,6 +29,8 @@ export interface ProcessOptions {
   readonly env?: Readonly<Record<string, string>>;
   /** A command that ends by executing the arguments which follow it. */
   readonly wrapper?: readonly string[];
+  /** The first argument is a program of any kind. It is measured from outside, which takes Linux. */
+  readonly outside?: boolean;
 }
 
 const probe = fileURLToPath(new URL("probe.cjs", import.meta.url));
@@ -61,10 +63,15 @@ export class MeasuredProcess {
   stdout = "";
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #usageFile = join(workspace, `usage-${randomUUID()}`);
+  readonly #outside: boolean;
   #lastOfStderr = "";
 
-  constructor(args: readonly string[], { cwd = workspace, env, wrapper = [] }: ProcessOptions = {}) {
-    const [program, ...rest] = [...wrapper, process.execPath, ...args];
+  constructor(
+    args: readonly string[],
+    { cwd = workspace, env, wrapper = [], outside = false }: ProcessOptions = {},
+  ) {
+    const [program, ...rest] = [...wrapper, ...(outside ? [] : [process.execPath]), ...args];
+    this.#outside = outside;
     writeFileSync(this.#usageFile, "");
     const child = spawn(program!, rest, {
       cwd,
@@ -88,6 +95,7 @@ export class MeasuredProcess {
 
   /** What it has used so far. */
   async usage(): Promise<Usage> {
+    if (this.#outside) return usageOfProcess(this.#child.pid!);
     const known = this.reports().length;
     this.#child.kill("SIGUSR2");
     await this.until(() => this.reports().length > known);
@@ -119,4 +127,14 @@ export class MeasuredProcess {
     alive.delete(this.#child);
     rmSync(this.#usageFile, { force: true });
   }
+}
+
+function usageOfProcess(pid: number): Usage {
+  const read = (file: string): string => readFileSync(`/proc/${pid}/${file}`, "utf8");
+  // After the name come the state and ten more fields, and then the times, in hundredths of a second.
+  const [user, system] = read("stat").split(") ").at(-1)!.split(" ").slice(11).map(Number);
+  return {
+    cpuSeconds: (user! + system!) / 100,
+    peakMegabytes: Number(/VmHWM:\s*(\d+)/.exec(read("status"))![1]) / 1024,
+  };
 }

@@ -6,6 +6,8 @@ export interface Settings {
   readonly rounds: number;
   readonly objects: number;
   readonly growth: readonly [small: number, large: number];
+  /** The absolute path of a program that does the workload in another way. */
+  readonly peer?: string;
   /** The absolute path of a folder of CRDs. */
   readonly corpus?: string;
 }

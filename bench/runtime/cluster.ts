@@ -25,7 +25,7 @@ export class Cluster {
   }
 
   /** A new namespace with this many widgets, none of which has a status. */
-  async createWidgets(count: number): Promise<Widgets> {
+  async createWidgets(count: number, payloadLength = 500): Promise<Widgets> {
     if (count > 0) progress(`  creating ${count} objects`);
     const name = `bench-${++this.#namespaces}`;
     await this.#transport.request({
@@ -33,19 +33,19 @@ export class Cluster {
       path: "/api/v1/namespaces",
       body: { metadata: { name } },
     });
-    const widgets = new Widgets(this.#transport, name);
+    const widgets = new Widgets(this.#transport, name, payloadLength);
     await widgets.fill(count);
-    this.#bySize.set(count, widgets);
     return widgets;
   }
 
   /** The widgets of an earlier part, if it had this many. */
   async widgets(count: number): Promise<Widgets> {
-    return this.#bySize.get(count) ?? this.createWidgets(count);
+    if (!this.#bySize.has(count)) this.#bySize.set(count, await this.createWidgets(count));
+    return this.#bySize.get(count)!;
   }
 
-  /** The server's own count of requests to change a widget or an Event, refused ones included. */
-  async writes(): Promise<number> {
+  /** The server's own count of requests to change objects, refused ones included. */
+  async writes(resources = ["widgets", "events"]): Promise<number> {
     const metrics = await this.#transport.request<string>({
       method: "GET",
       path: "/metrics",
@@ -54,7 +54,8 @@ export class Cluster {
     return metrics
       .split("\n")
       .filter((line) => line.startsWith("apiserver_request_total{"))
-      .filter((line) => /resource="(widgets|events)"/.test(line) && !/verb="(GET|LIST|WATCH)"/.test(line))
+      .filter((line) => resources.some((resource) => line.includes(`,resource="${resource}"`)))
+      .filter((line) => !/verb="(GET|LIST|WATCH)"/.test(line))
       .reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
   }
 

@@ -1,4 +1,5 @@
 import { cpSync } from "node:fs";
+import { heapFlags } from "../../src/operator/heap.js";
 import { MeasuredProcess, type TimedUsage } from "../harness/measure.js";
 import { formatNumber, progress } from "../harness/report.js";
 import { installPeer } from "../harness/workspace.js";
@@ -11,6 +12,8 @@ export interface Subject {
   readonly label: string;
   /** Its file, and any arguments. */
   readonly command: readonly [string, ...string[]];
+  /** It is any program, not one for Node. */
+  readonly outside?: boolean;
   /** The package that it needs, with its exact version. */
   readonly peer?: string;
   /** Default: it runs as it is, and has a kubeconfig. */
@@ -34,8 +37,9 @@ export async function start(subject: Subject, cluster: Cluster, widgets: Widgets
     BENCH_NAMESPACE: widgets.namespace,
     BENCH_OBJECTS: String(widgets.count),
     BENCH_RUN: String(widgets.run),
+    BENCH_V8_FLAGS: heapFlags.join(" "),
   };
-  return new MeasuredProcess(subject.command, { ...access, cwd, env });
+  return new MeasuredProcess(subject.command, { ...access, cwd, env, outside: subject.outside ?? false });
 }
 
 /** From the start of the process until every widget has a new status. */

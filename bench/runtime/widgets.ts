@@ -12,8 +12,16 @@ const descriptor: Descriptor = {
   namespaced: true,
   schema: {},
 };
-const payloadLength = 500;
 const creators = 16;
+
+/** Calls `create` for each number below `count`, several at a time. */
+export async function createEach(count: number, create: (index: number) => Promise<unknown>): Promise<void> {
+  let next = 0;
+  const creator = async (): Promise<void> => {
+    while (next < count) await create(next++);
+  };
+  await Promise.all(Array.from({ length: creators }, creator));
+}
 
 /** The widgets of one namespace, and a watch that tells when a subject has given them their status. */
 export class Widgets {
@@ -28,16 +36,14 @@ export class Widgets {
   constructor(
     transport: Transport,
     readonly namespace: string,
+    private readonly payloadLength: number,
   ) {
     this.#transport = transport;
   }
 
   /** Creates the first widgets, and starts the watch. */
   async fill(count: number): Promise<void> {
-    const creator = async (): Promise<void> => {
-      while (this.count < count) await this.create();
-    };
-    await Promise.all(Array.from({ length: creators }, creator));
+    await createEach(count, () => this.create());
     await new Promise<void>((watching, failed) => {
       const selection = { namespace: this.namespace, signal: new AbortController().signal };
       new ListWatch(this.#transport, descriptor, selection, {
@@ -60,7 +66,7 @@ export class Widgets {
         apiVersion,
         kind,
         metadata: { name },
-        spec: { size, payload: name.padEnd(payloadLength, "x") },
+        spec: { size, payload: name.padEnd(this.payloadLength, "x") },
       },
     });
   }

@@ -1,18 +1,18 @@
+import { basename } from "node:path";
 import { counted } from "../../codegen/words.js";
 import { cpu, elapsed, memory } from "../harness/measure.js";
 import { formatNumber, type Bar, type Part, type Report } from "../harness/report.js";
 import { median, medianRatio, sideBySide } from "../harness/rounds.js";
 import { sharedCluster } from "./cluster.js";
 import { canRunAsInPod } from "./pod.js";
-import { crdkit, floor, runWorkload, type Sample, type Subject } from "./subject.js";
+import { crdkit, floor, handlerRuns, runWorkload, start, type Sample, type Subject } from "./subject.js";
+import type { Widgets } from "./widgets.js";
 
-const inCluster: Subject = { ...crdkit, label: "crdkit, in-cluster credentials", pod: {} };
-/** The memory limit of the Deployment that `crdkit manifests` prints. */
-const limited: Subject = {
-  ...crdkit,
-  label: "crdkit, in-cluster, 512 MB limit",
-  pod: { limitMegabytes: 512 },
-};
+/** With the memory limit of the Deployment that `crdkit manifests` prints. */
+const inPod: Subject = { ...crdkit, label: "crdkit, as in a pod", pod: { limitMegabytes: 512 } };
+const parentsFloor: Subject = { ...floor, command: ["floor-parents.js"] };
+const parentsCrdkit: Subject = { ...crdkit, command: ["crdkit-parents.js"] };
+const childResources = ["configmaps", "deployments", "services"];
 
 const clientNode = "@kubernetes/client-node@1.4.0";
 const peerSubjects: readonly Subject[] = [
@@ -29,31 +29,72 @@ type Results = ReadonlyMap<Subject, readonly Sample[]>;
 
 const writes = ({ writesPerObject }: Sample): number => writesPerObject;
 
-/** crdkit against the floor. */
+/** crdkit against the floor, and against `--peer`. */
 export const workload: Part = {
   name: "workload",
-  async run({ objects, rounds }) {
-    const subjects = [floor, crdkit, ...(canRunAsInPod() ? [inCluster, limited] : [])];
-    const results = await compare(subjects, objects, rounds);
-    const [ours, baseline, inPod] = [results.get(crdkit)!, results.get(floor)!, results.get(inCluster)];
-    const bars: Bar[] = [
-      { name: "CPU against the floor", measured: medianRatio(ours, baseline, cpu), atMost: 1.5, unit: "×" },
-      {
-        name: "Peak memory against the floor",
-        measured: medianRatio(ours, baseline, memory),
-        atMost: 1.25,
+  async run({ objects, rounds, peer }) {
+    const outside: Subject[] = peer ? [{ label: basename(peer), command: [peer], outside: true }] : [];
+    const pods = canRunAsInPod() ? [inPod] : [];
+    const widgets = await (await sharedCluster()).widgets(objects);
+    const results = await compare([floor, crdkit, ...pods, ...outside], widgets, rounds);
+    const ours = results.get(crdkit)!;
+    const cpuAgainst = (other: Subject, name: string, atMost: number): Bar => {
+      return {
+        name: `CPU against ${name}`,
+        measured: medianRatio(ours, results.get(other)!, cpu),
+        atMost,
         unit: "×",
-      },
+      };
+    };
+    const bars: Bar[] = [
+      cpuAgainst(floor, "the floor", 1.4),
+      ...outside.map((other) => cpuAgainst(other, other.label, 1)),
+      ...[crdkit, ...pods].map((subject) => ({
+        name: `Peak memory of ${subject.label}`,
+        measured: median(results.get(subject)!.map(memory)),
+        atMost: 95,
+        unit: " MB",
+      })),
       { name: "Writes an object, in the worst round", measured: Math.max(...ours.map(writes)), atMost: 1 },
     ];
     const notes = [`${formatNumber(objects)} objects, medians of ${counted(rounds, "round")}.`];
-    if (inPod) {
-      const measured = median(inPod.map(memory));
-      bars.push({ name: "Peak memory with in-cluster credentials", measured, atMost: 120, unit: " MB" });
-    } else {
-      notes.push("In-cluster credentials were not measured, because `unshare` does not work here.");
-    }
+    if (pods.length === 0)
+      notes.push("It was not measured as in a pod, because `unshare` does not work here.");
     return { notes, table: tableOf(results), bars };
+  },
+};
+
+/** Each object has three children, and a Ready condition. */
+export const parents: Part = {
+  name: "parents",
+  async run({ objects, rounds }) {
+    const cluster = await sharedCluster();
+    const widgets = await cluster.createWidgets(Math.ceil(objects / 5));
+    // Not measured: after these, all children exist and have both managers.
+    for (const subject of [parentsFloor, parentsCrdkit])
+      await runWorkload({ ...subject, label: "warm-up" }, cluster, widgets);
+    const results = await compare([parentsCrdkit, parentsFloor], widgets, rounds);
+
+    const beforeRun = await cluster.writes(childResources);
+    await runWorkload(parentsCrdkit, cluster, widgets);
+    const childWrites = (await cluster.writes(childResources)) - beforeRun;
+    const allWrites = (): Promise<number> => cluster.writes([...childResources, "widgets", "events"]);
+    const beforeRestart = await allWrites();
+    const restarted = await start(parentsCrdkit, cluster, widgets);
+    await restarted.until(() => handlerRuns(restarted) >= widgets.count);
+    const restartWrites = (await allWrites()) - beforeRestart;
+    await restarted.stop();
+
+    const ratio = medianRatio(results.get(parentsCrdkit)!, results.get(parentsFloor)!, cpu);
+    return {
+      notes: [`${formatNumber(widgets.count)} parents, medians of ${counted(rounds, "round")}.`],
+      table: tableOf(results, parentsFloor),
+      bars: [
+        { name: "CPU against the floor", measured: ratio, atMost: 1.5, unit: "×" },
+        { name: "Writes a child", measured: childWrites / widgets.count / childResources.length, atMost: 1 },
+        { name: "Writes on restart", measured: restartWrites, atMost: 0 },
+      ],
+    };
   },
 };
 
@@ -61,7 +102,8 @@ export const workload: Part = {
 export const peers: Part = {
   name: "peers",
   async run({ objects }) {
-    const results = await compare([floor, crdkit, ...peerSubjects], objects, 1);
+    const widgets = await (await sharedCluster()).widgets(objects);
+    const results = await compare([floor, crdkit, ...peerSubjects], widgets, 1);
     const valuesOf = (figure: (sample: Sample) => number): { label: string; value: number }[] =>
       [...results].map(([{ label }, samples]) => ({ label, value: median(samples.map(figure)) }));
     return {
@@ -76,9 +118,8 @@ export const peers: Part = {
   },
 };
 
-async function compare(subjects: readonly Subject[], objects: number, rounds: number): Promise<Results> {
+async function compare(subjects: readonly Subject[], widgets: Widgets, rounds: number): Promise<Results> {
   const cluster = await sharedCluster();
-  const widgets = await cluster.widgets(objects);
   // Not measured: after it the server is warm, and every subject finds objects of the same size.
   if (widgets.run === 0) await runWorkload({ ...floor, label: "warm-up" }, cluster, widgets);
   const samples = await sideBySide(
@@ -90,8 +131,8 @@ async function compare(subjects: readonly Subject[], objects: number, rounds: nu
   return new Map(subjects.map((subject) => [subject, samples[subject.label]!]));
 }
 
-function tableOf(results: Results): NonNullable<Report["table"]> {
-  const baseline = results.get(floor)!;
+function tableOf(results: Results, least = floor): NonNullable<Report["table"]> {
+  const baseline = results.get(least)!;
   return [
     ["", "CPU s", "× floor", "Peak MB", "× floor", "Elapsed s", "Writes an object"],
     ...[...results].map(([{ label }, samples]) => [

@@ -21,7 +21,7 @@ const kept = { adopt: false, keep: true };
 const server = PostgresCluster.reconcile(
   {
     id: "server",
-    owns: [Secret, PersistentVolumeClaim, Service, StatefulSet, Job, ServiceMonitor.optional()],
+    owns: [Secret.onDemand(), PersistentVolumeClaim, Service, StatefulSet, Job, ServiceMonitor.optional()],
     recreate: [Job],
     prune: true,
   },
@@ -62,16 +62,17 @@ const credentials = PostgresCluster.reconcile(
   {
     id: "credentials",
     after: [server],
-    reads: [Namespace, Secret],
-    ownsElsewhere: [Secret],
+    reads: [Namespace],
+    ownsElsewhere: [Secret.onDemand()],
     when: ({ object, get }) => {
       const name = object.spec.applicationNamespace;
       return name !== undefined && consents(get(Namespace, { name }), object);
     },
     prune: "always",
   },
-  async ({ object, get, apply, waitFor }) => {
-    const data = waitFor(get(Secret, { name: superuserSecretName(object) })?.data, "the password");
+  async ({ object, load, apply, waitFor }) => {
+    const original = await load(Secret, { name: superuserSecretName(object) });
+    const data = waitFor(original?.data, "the password");
     const name = `${object.metadata.name}.${object.metadata.namespace}`;
     await apply(new Secret({ metadata: { name, namespace: object.spec.applicationNamespace! }, data }), own);
   },
@@ -90,7 +91,7 @@ const backups = (cron: string) =>
   );
 
 const erase = PostgresCluster.onDelete(
-  { id: "erase", owns: [PersistentVolumeClaim, Secret] },
+  { id: "erase", owns: [PersistentVolumeClaim, Secret.onDemand()] },
   async ({ object, children, client }) => {
     if (object.spec.deletionPolicy === "Retain") return;
     for (const { metadata } of children(PersistentVolumeClaim))

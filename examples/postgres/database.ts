@@ -1,4 +1,4 @@
-import type { Handled, Handler, RunContext } from "crdkit";
+import type { Handled, Handler, OnDemand, RunContext } from "crdkit";
 import { Secret } from "crdkit/k8s";
 import { PostgresCluster } from "../../generated/postgres.example.com/v1/PostgresCluster.js";
 import { PostgresDatabase } from "../../generated/postgres.example.com/v1/PostgresDatabase.js";
@@ -8,8 +8,8 @@ import { Tenant } from "./sql.js";
 /** Where a cluster's server listens, and who its superuser is. */
 export type Locate = (cluster: Handled<PostgresCluster>) => { host: string; port: number; user: string };
 
-type Context = RunContext<PostgresDatabase, never, PostgresCluster | Secret>;
-const reads = [PostgresCluster, Secret];
+type Context = RunContext<PostgresDatabase, never, PostgresCluster | OnDemand<Secret>>;
+const reads = [PostgresCluster, Secret.onDemand()];
 
 const clusterOf = ({
   object: { spec },
@@ -17,8 +17,8 @@ const clusterOf = ({
   waitFor,
 }: RunContext<PostgresDatabase, never, PostgresCluster>) =>
   waitFor(get(PostgresCluster, { name: spec.cluster }), `PostgresCluster ${spec.cluster}`);
-const password = ({ get, waitFor }: Context, name: string) =>
-  passwordIn(waitFor(get(Secret, { name }), `Secret ${name}`));
+const password = async ({ load, waitFor }: Context, name: string) =>
+  passwordIn(waitFor(await load(Secret, { name }), `Secret ${name}`));
 const ownerPassword = (context: Context) => password(context, ownerSecretName(context.object));
 
 // A cluster that is going has no server to ask, and its own policy decides about all that is on its volume.
@@ -28,11 +28,15 @@ function retain({ object: { spec }, get }: Context): boolean {
 }
 
 export function databaseHandlers(locate: Locate): Handler[] {
-  function tenant(context: Context): Tenant {
+  async function tenant(context: Context): Promise<Tenant> {
     const { metadata, spec } = context.object;
     const cluster = clusterOf(context);
     return new Tenant(
-      { ...locate(cluster), database: "postgres", password: password(context, superuserSecretName(cluster)) },
+      {
+        ...locate(cluster),
+        database: "postgres",
+        password: await password(context, superuserSecretName(cluster)),
+      },
       spec.name,
       // With no uid in it, a later object of the same name gets back what was retained.
       `PostgresDatabase ${metadata.namespace}/${metadata.name}`,
@@ -40,7 +44,7 @@ export function databaseHandlers(locate: Locate): Handler[] {
   }
 
   const secret = PostgresDatabase.reconcile(
-    { id: "secret", owns: [Secret], reads: [PostgresCluster] },
+    { id: "secret", owns: [Secret.onDemand()], reads: [PostgresCluster] },
     async (context) => {
       const cluster = clusterOf(context);
       context.waitUntilReady(cluster);
@@ -49,13 +53,13 @@ export function databaseHandlers(locate: Locate): Handler[] {
   );
 
   const role = PostgresDatabase.external(
-    { id: "role", after: [secret], reads, observe: (context) => tenant(context).findRole() },
+    { id: "role", after: [secret], reads, observe: async (context) => (await tenant(context)).findRole() },
     {
-      create: (context) => tenant(context).createRole(ownerPassword(context)),
+      create: async (context) => (await tenant(context)).createRole(await ownerPassword(context)),
       // A password cannot be read back, so it is set whenever its Secret has changed.
       upToDate: ({ observed, changed }) => observed.canLogIn && !changed,
-      update: (context) => tenant(context).setPassword(ownerPassword(context)),
-      delete: (context) => tenant(context).dropRole(),
+      update: async (context) => (await tenant(context)).setPassword(await ownerPassword(context)),
+      delete: async (context) => (await tenant(context)).dropRole(),
       retain,
     },
   );
@@ -67,13 +71,13 @@ export function databaseHandlers(locate: Locate): Handler[] {
       after: [role],
       reads,
       concurrency: 4,
-      observe: (context) => tenant(context).findDatabase(),
+      observe: async (context) => (await tenant(context)).findDatabase(),
     },
     {
-      create: (context) => tenant(context).createDatabase(),
+      create: async (context) => (await tenant(context)).createDatabase(),
       upToDate: ({ observed }) => observed.openToOwnerOnly,
-      update: (context) => tenant(context).openToOwnerOnly(),
-      delete: (context) => tenant(context).dropDatabase(),
+      update: async (context) => (await tenant(context)).openToOwnerOnly(),
+      delete: async (context) => (await tenant(context)).dropDatabase(),
       retain,
     },
   );

@@ -6,10 +6,10 @@ import { deploymentOf, serviceOf } from "./workload.js";
 
 // It runs again whenever the spec, the Secret or either child changes, because it has read them.
 const deploy = WebApp.reconcile(
-  { id: "deploy", owns: [Deployment, Service], reads: [Secret] },
-  async ({ object, get, apply, waitFor }) => {
+  { id: "deploy", owns: [Deployment, Service], reads: [Secret.onDemand()] },
+  async ({ object, load, apply, waitFor }) => {
     const name = object.spec.container.envFromSecret;
-    const secret = name ? waitFor(get(Secret, { name }), `Secret ${name}`) : undefined;
+    const secret = name ? waitFor(await load(Secret, { name }), `Secret ${name}`) : undefined;
     const deployment = await apply(deploymentOf(object, secret));
     const { metadata } = await apply(serviceOf(object));
 

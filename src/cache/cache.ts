@@ -12,13 +12,16 @@ import type { Descriptor } from "../schema/kind.js";
 import { labelSelector } from "../schema/labels.js";
 import type { Ref, Stored } from "../schema/object.js";
 import { Feed, type FeedListener } from "./feed.js";
-import { Store, type Writer } from "./store.js";
+import type { Holder } from "./loaded.js";
+import { Store, type StoreOptions, type Writer } from "./store.js";
 
 /** What the cache asks of a cluster. */
 export interface CacheSource {
   /** Lists and watches into `feed` until the signal aborts. */
   watch(kind: Descriptor, selection: Selection & { signal: AbortSignal }, feed: Feed): { relist(): void };
   read(kind: Descriptor, ref: Ref): Promise<Reading>;
+  /** Unlike `read`, it needs the right to `get`, and finding nothing proves nothing. */
+  get(kind: Descriptor, ref: Ref): Promise<Stored | undefined>;
 }
 
 export interface CacheOptions {
@@ -55,13 +58,22 @@ export class Cache {
   constructor(private readonly options: CacheOptions) {}
 
   /** Equal scopes share a store. All stores are asked for before `start`. */
-  store(descriptor: Descriptor, { labels, namespaces }: Scope, optional = false): Store {
+  store(
+    descriptor: Descriptor,
+    { labels, namespaces }: Scope,
+    optional = false,
+    options: StoreOptions = {},
+  ): Store {
     const scope = { ...(labels && { labels }), ...(namespaces && descriptor.namespaced && { namespaces }) };
-    const id = `${kindId(descriptor)} ${canonicalJson(scope)}`;
+    const id = `${kindId(descriptor)} ${canonicalJson([scope, options.onDemand ?? false, options.stickyFinalizers])}`;
     let store = this.stores.get(id);
-    if (!store) this.stores.set(id, (store = new Store(descriptor, scope, true)));
+    if (!store) this.stores.set(id, (store = new Store(descriptor, scope, true, options)));
     store.optional &&= optional;
     return store;
+  }
+
+  all(): Iterable<Store> {
+    return this.stores.values();
   }
 
   start(): void {
@@ -86,7 +98,10 @@ export class Cache {
   /** After a hand-over, lists each kind again whose watch is not known to have got as far as the last owner's. */
   catchUp(positions: Positions): void {
     for (const feed of this.open.keys()) {
-      const reached = compareVersions(feed.version, own(positions, feedId(feed)) ?? "unknown") >= 0;
+      // A position says nothing of what a store has dropped, or watches by name.
+      const isPlain = !feed.store.keeps && !feed.store.stickyFinalizers;
+      const reached =
+        isPlain && compareVersions(feed.version, own(positions, feedId(feed)) ?? "unknown") >= 0;
       if ((reached && !this.behind.has(feed)) || feed.isMissing) continue;
       this.behind.add(feed);
       feed.catchUp();
@@ -138,6 +153,21 @@ export class Cache {
         throw new Error(`${feed.name} went back in time, and cannot be listed again`);
     }
     return object;
+  }
+
+  /** The whole of an object that a store shows. If that is only metadata, the holder keeps what is fetched. */
+  async load(store: Store, ref: Ref, holder: Holder): Promise<Stored | undefined> {
+    const { descriptor, loaded } = store;
+    const [key, shown] = [store.keyOf(ref), store.read(ref)];
+    // Also if it is missing, since the holder may be about to create it.
+    loaded?.hold(key, holder);
+    if (!loaded || !shown) return shown;
+    return loaded.read(key, shown, async () => {
+      const object =
+        (await this.options.source.get(descriptor, ref)) ?? (await this.refresh(descriptor, ref));
+      if (object) this.show(descriptor, object);
+      return object && store.selects(object) ? object : undefined;
+    });
   }
 
   /** Opens the feeds of a namespace that a glob matches, if it exists and its watch has yet to say so. */
@@ -268,11 +298,12 @@ export class Cache {
   }
 
   private watch(feed: Feed): void {
-    const { descriptor, scope } = feed.store;
+    const { descriptor, scope, loaded } = feed.store;
     const { signal } = this.open.get(feed)!;
     const selection = {
       namespace: feed.namespace,
       labelSelector: scope.labels && labelSelector(scope.labels),
+      metadataOnly: loaded !== undefined,
       signal,
     };
     feed.watch = this.options.source.watch(descriptor, selection, feed);

@@ -1,8 +1,10 @@
 import { copyWith } from "../base/json.js";
 import type { Logger } from "../base/logger.js";
 import { ApiError, ForbiddenError, NotFoundError } from "../client/errors.js";
-import type { Freshness, ListWatchSink, WatchEventType } from "../client/list-watch.js";
-import { compareVersions, isTerminating, objectKey } from "../schema/content.js";
+import type { Freshness, WatchEventType } from "../client/list-watch.js";
+import type { StickySink } from "../client/sticky-watch.js";
+import { kindId } from "../handlers/scope.js";
+import { compareVersions, isTerminating, metadataOf, objectKey } from "../schema/content.js";
 import { matchesLabels } from "../schema/labels.js";
 import type { Stored } from "../schema/object.js";
 import type { Store, StoreChange, Writer } from "./store.js";
@@ -36,7 +38,7 @@ interface Overlay {
  * Fills a store for one namespace, or the whole cluster, from two sources: a list and watch, and the replies
  * to this process's own requests. Whichever is newer shows, so a read never goes behind our own write.
  */
-export class Feed implements ListWatchSink {
+export class Feed implements StickySink {
   freshness: Freshness = "stale";
   /** Why it is not watching, until it is again. */
   failure: Error | undefined;
@@ -133,6 +135,7 @@ export class Feed implements ListWatchSink {
       reply && reply.metadata.uid === shown?.metadata.uid
         ? compareVersions(reply.metadata.resourceVersion, shown.metadata.resourceVersion)
         : compareVersions(version, this.overlays.get(key)?.version ?? this.reached(shown));
+    if (reply && !(order < 0)) this.store.loaded?.offer(key, this.withOurManagers(reply));
     // Removing the last finalizer deletes the object, and answers under its old resource version.
     const deleted = order === 0 && reply && shown && lostLastFinalizer(shown, reply);
     if (order <= 0 && !deleted) return;
@@ -141,8 +144,35 @@ export class Feed implements ListWatchSink {
     overlay.version = version;
     overlay.beforeList = false;
     overlay.overtaken &&= !(compareVersions(this.reached(overlay.watched), version) < 0);
-    const selected = reply && !deleted && matchesLabels(this.store.scope.labels, reply.metadata.labels);
+    const sticks = this.store.stickyFinalizers && reply?.metadata.uid === shown?.metadata.uid;
+    const selected = reply && !deleted && (sticks || this.matches(reply)) && this.keeps(reply);
     this.change(key, selected ? this.trimmed(reply) : undefined, writer);
+  }
+
+  /** Lets go of an object that the store no longer `keeps`. */
+  drop(key: string): void {
+    const overlay = this.overlays.get(key);
+    if (overlay) overlay.watched = undefined;
+    this.change(key, undefined);
+  }
+
+  /** Whether its list and watch would bring the object. It is for sources that are not an API server. */
+  covers(object: Stored): boolean {
+    const { namespace = object.metadata.namespace, store } = this;
+    return (
+      kindId(object) === kindId(store.descriptor) &&
+      namespace === object.metadata.namespace &&
+      store.selects(object)
+    );
+  }
+
+  watched(key: string): Stored | undefined {
+    const overlay = this.overlays.get(key);
+    return overlay ? overlay.watched : this.store.objects.get(key);
+  }
+
+  wantsUnselected(object: Stored): boolean {
+    return !this.matches(object) && this.store.selects(object) && this.keeps(object);
   }
 
   *known(): Iterable<Stored> {
@@ -153,22 +183,26 @@ export class Feed implements ListWatchSink {
     for (const { watched } of this.overlays.values()) if (watched) yield watched;
   }
 
-  event(type: WatchEventType, reported: Stored): void {
+  event(type: WatchEventType, reported: Stored, byName = false): void {
     const key = objectKey(reported.metadata);
-    const { resourceVersion } = reported.metadata;
-    const object = this.trimmed(reported);
+    const { uid, resourceVersion } = reported.metadata;
+    const object = this.keeps(reported) ? this.trimmed(reported) : undefined;
     const watched = type === "DELETED" ? undefined : object;
-    if (!this.list) this.version = resourceVersion;
+    if (!this.list && !byName) this.version = resourceVersion;
 
     const overlay = this.overlays.get(key);
     if (overlay) {
       overlay.watched = watched;
-      overlay.overtaken ||= !(compareVersions(resourceVersion, overlay.version) <= 0);
+      // A watch by name may be behind the version that the overlay took from the kind's.
+      const shown = byName ? this.store.objects.get(key)?.metadata : undefined;
+      const since = shown?.uid === uid ? shown.resourceVersion : overlay.version;
+      overlay.overtaken ||=
+        (shown?.uid === uid && !watched) || !(compareVersions(resourceVersion, since) <= 0);
       this.settle(key, overlay);
     } else {
       this.change(key, watched);
     }
-    this.listener.event(this, type, object);
+    if (object) this.listener.event(this, type, object);
     // What a read found missing has no event of its own to wait for.
     for (const [oldest, waiting] of this.overlays) if (!this.settle(oldest, waiting)) break;
   }
@@ -263,8 +297,20 @@ export class Feed implements ListWatchSink {
     this.listener.changed(this, change);
   }
 
-  /** Other managers' `managedFields` are often the larger half of an object, and nothing here reads them. */
+  private matches({ metadata }: Stored): boolean {
+    return matchesLabels(this.store.scope.labels, metadata.labels);
+  }
+
+  private keeps(object: Stored): boolean {
+    return this.store.keeps?.(object) ?? true;
+  }
+
   private trimmed(object: Stored): Stored {
+    return this.withOurManagers(this.store.loaded ? metadataOf(object) : object);
+  }
+
+  /** Other managers' `managedFields` are often the larger half of an object, and nothing here reads them. */
+  private withOurManagers(object: Stored): Stored {
     const { managedFields, ...metadata } = object.metadata;
     if (!managedFields) return object;
     const ours = managedFields.filter(({ manager }) => this.keepsManager(String(manager)));

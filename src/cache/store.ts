@@ -3,6 +3,7 @@ import { objectKey, sameContent } from "../schema/content.js";
 import type { Descriptor } from "../schema/kind.js";
 import { matchesLabels, type LabelFilter } from "../schema/labels.js";
 import type { Ref, Stored } from "../schema/object.js";
+import { LoadedObjects } from "./loaded.js";
 
 export const allNamespaces = "*";
 
@@ -18,9 +19,21 @@ export interface StoreChange {
   readonly writer: Writer | undefined;
 }
 
+/** How a store differs from one that has all that its scope selects, whole. */
+export interface StoreOptions {
+  /** It has only metadata, and `loaded` has the objects that are asked for. */
+  readonly onDemand?: boolean;
+  /** Objects do not leave it when they stop matching its labels, and those with one of these finalizers are in it. */
+  readonly stickyFinalizers?: readonly string[] | undefined;
+}
+
 /** The latest known objects of one kind within one scope, and who has read which of them. */
 export class Store {
   readonly objects = new Map<string, Stored>();
+  readonly loaded: LoadedObjects | undefined;
+  readonly stickyFinalizers: StoreOptions["stickyFinalizers"];
+  /** Set if it keeps only some of what is watched. After a change to that, it must be listed again. */
+  keeps: ((object: Stored) => boolean) | undefined;
   private readonly views: View[] = [];
   private readonly byName = new Subscriptions(this, "name");
   private readonly presence = new Subscriptions(this, "presence");
@@ -32,7 +45,24 @@ export class Store {
     readonly scope: Scope,
     /** Whether all who use it can do without the kind. */
     public optional = false,
-  ) {}
+    { onDemand, stickyFinalizers }: StoreOptions = {},
+  ) {
+    this.loaded = onDemand ? new LoadedObjects() : undefined;
+    this.stickyFinalizers = stickyFinalizers;
+  }
+
+  /** Whether a list would find the object for this store. */
+  selects({ metadata }: Stored): boolean {
+    return (
+      matchesLabels(this.scope.labels, metadata.labels) ||
+      (this.stickyFinalizers?.some((name) => metadata.finalizers?.includes(name)) ?? false)
+    );
+  }
+
+  /** Whether someone would be woken by a change to the object. */
+  isRead(key: string): boolean {
+    return this.byName.readers.has(key) || this.views.some((view) => view.isRead(key));
+  }
 
   addView(keysOf: (object: Stored) => readonly string[], by: Subscriptions["by"] = "index"): View {
     const view = new View(new Subscriptions(this, by), keysOf);
@@ -84,7 +114,8 @@ export class Store {
 
     const touched = this.views.flatMap((view) => view.update(key, after));
     if (this.byName.readers.has(key)) touched.push([this.byName, key]);
-    if (touched.length === 0 || sameContent(before, after)) return;
+    // Metadata does not show what a new version has changed.
+    if (touched.length === 0 || (!this.loaded && sameContent(before, after))) return;
     for (const [subscriptions, readKey] of touched)
       for (const reader of subscriptions.readers.get(readKey) ?? [])
         if (reader.caresFor(change, subscriptions)) reader.onChange(change, subscriptions);
@@ -106,6 +137,10 @@ export class View {
     reader?.track(this.subscriptions, key);
     const entries = [...(this.members.get(key) ?? [])];
     return entries.sort(([a], [b]) => (a < b ? -1 : 1)).map(([, object]) => object);
+  }
+
+  isRead(objectKey: string): boolean {
+    return this.keysByObject.get(objectKey)?.some((key) => this.subscriptions.readers.has(key)) ?? false;
   }
 
   /** Files an object anew. Returns those of its old and new keys that someone has read. */

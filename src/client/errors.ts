@@ -86,6 +86,11 @@ export class ConnectionError extends Error {
   override readonly name: string = "ConnectionError";
 }
 
+/** The reply grew past the size that the request allowed, and was abandoned. */
+export class ReplyTooLargeError extends Error {
+  override readonly name: string = "ReplyTooLargeError";
+}
+
 const classByCode: Readonly<Record<number, typeof ApiError>> = {
   403: ForbiddenError,
   404: NotFoundError,

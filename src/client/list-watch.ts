@@ -7,7 +7,15 @@ import type { Stored } from "../schema/object.js";
 import { onAbort, pause } from "./abort.js";
 import { apiError, ApiError, ConnectionError } from "./errors.js";
 import { LineSplitter } from "./lines.js";
-import { currentVersion, isStored, listPages, selectors, withKind, type Selection } from "./list.js";
+import {
+  acceptFor,
+  currentVersion,
+  isStored,
+  listPages,
+  selectors,
+  withKind,
+  type Selection,
+} from "./list.js";
 import { describeTarget, resourcePath } from "./paths.js";
 import type { Transport } from "./transport.js";
 
@@ -26,6 +34,8 @@ export interface ListWatchSink {
   event(type: WatchEventType, object: Stored): void;
   /** Until `listEnded`, the sink holds a mixture of older objects and the list's. */
   listStarted?(): void;
+  /** The list is over only once this has resolved, and has failed if this rejects. */
+  completeList?(): Promise<void>;
   listEnded?(resourceVersion: string): void;
   /** A watch is open. */
   watching?(): void;
@@ -147,11 +157,12 @@ export class ListWatch {
       this.#resourceVersion = await listPages(this.#transport, this.#descriptor, this.#selection, (page) =>
         page.forEach(compare),
       );
+      for (const object of unlisted.values()) sink.event("DELETED", object);
+      if (sink.completeList) await sink.completeList();
     } catch (error) {
       this.#setbacks++;
       throw error;
     }
-    for (const object of unlisted.values()) sink.event("DELETED", object);
     this.#justListed = true;
     sink.listEnded?.(this.#resourceVersion);
     this.#become("fresh");
@@ -178,6 +189,7 @@ export class ListWatch {
             resourceVersion: from,
             timeoutSeconds,
           },
+          accept: acceptFor(this.#selection, "PartialObjectMetadata"),
           signal: end.signal,
           timeout: (timeoutSeconds + 15) * 1000,
         },

@@ -1,6 +1,7 @@
 import { isRecord } from "../base/json.js";
 import type { Descriptor } from "../schema/kind.js";
 import type { Ref, Stored } from "../schema/object.js";
+import { ReplyTooLargeError } from "./errors.js";
 import { resourcePath } from "./paths.js";
 import type { Requester } from "./request.js";
 
@@ -9,6 +10,8 @@ export interface Selection {
   readonly namespace?: string | undefined;
   readonly labelSelector?: string | undefined;
   readonly fieldSelector?: string | undefined;
+  /** Has the server leave out all but the metadata. */
+  readonly metadataOnly?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
 }
 
@@ -17,7 +20,11 @@ interface Page {
   readonly items: unknown[] | null;
 }
 
-const pageSize = 500;
+const mostItems = 500;
+/** Pages are sized to come to about this many bytes, going by the last one. */
+const pageBytes = 1 << 20;
+/** A page that outgrows this is abandoned, and asked for again in smaller ones. */
+const mostPageBytes = 4 * pageBytes;
 
 /** Reads one consistent snapshot a page at a time, and returns its resourceVersion. */
 export async function listPages(
@@ -27,13 +34,37 @@ export async function listPages(
   onPage: (objects: Stored[]) => void,
 ): Promise<string> {
   const path = resourcePath(descriptor, { namespace: selection.namespace });
-  for (let token: string | undefined; ;) {
-    const query = { ...selectors(selection), limit: pageSize, continue: token };
-    const page = await transport.request<Page>({ method: "GET", path, query, signal: selection.signal });
-    onPage((page.items ?? []).filter(isStored).map((object) => withKind(descriptor, object)));
+  const accept = acceptFor(selection, "PartialObjectMetadataList");
+  for (let token: string | undefined, limit = mostItems; ;) {
+    const query = { ...selectors(selection), limit, continue: token };
+    const size = { bytes: 0, most: limit > 1 ? mostPageBytes : Infinity };
+    let page: Page;
+    try {
+      page = await transport.request<Page>({
+        method: "GET",
+        path,
+        query,
+        accept,
+        size,
+        signal: selection.signal,
+      });
+    } catch (error) {
+      if (!(error instanceof ReplyTooLargeError)) throw error;
+      limit = Math.ceil(limit / 16);
+      continue;
+    }
+    const items = page.items ?? [];
+    onPage(items.filter(isStored).map((object) => withKind(descriptor, object)));
     token = page.metadata.continue;
     if (!token) return page.metadata.resourceVersion;
+    if (size.bytes > 0 && items.length > 0)
+      limit = Math.min(mostItems, Math.ceil((items.length * pageBytes) / size.bytes));
   }
+}
+
+/** An aggregated server may know nothing of the short form, and then sends whole objects. */
+export function acceptFor({ metadataOnly }: Selection, form: string): string | undefined {
+  return metadataOnly ? `application/json;as=${form};g=meta.k8s.io;v=v1, application/json` : undefined;
 }
 
 /** One consistent snapshot, whole. */
@@ -58,28 +89,29 @@ export interface Reading {
  * which a kind that is not served gives too, an empty list proves that the object is gone.
  */
 export async function readByName(transport: Requester, descriptor: Descriptor, ref: Ref): Promise<Reading> {
-  const fieldSelector = `metadata.name=${ref.name.replace(/[\\,=]/g, "\\$&")}`;
   let object: Stored | undefined;
-  const version = await listPages(
-    transport,
-    descriptor,
-    { namespace: ref.namespace, fieldSelector },
-    (page) => {
-      object ??= page[0];
-    },
-  );
+  const version = await listPages(transport, descriptor, selectionByName(ref), (page) => {
+    object ??= page[0];
+  });
   return { object, version };
+}
+
+export function selectionByName({ namespace, name }: Ref): Selection {
+  return { namespace, fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}` };
 }
 
 /** The resource version that the server has reached. */
 export async function currentVersion(
   transport: Requester,
   descriptor: Descriptor,
-  { namespace, fieldSelector, signal }: Selection,
+  selection: Selection,
 ): Promise<string> {
+  const { namespace, fieldSelector, signal } = selection;
   const path = resourcePath(descriptor, { namespace });
   const query = { ...selectors({ fieldSelector }), limit: 1 };
-  return (await transport.request<Page>({ method: "GET", path, query, signal })).metadata.resourceVersion;
+  const accept = acceptFor(selection, "PartialObjectMetadataList");
+  return (await transport.request<Page>({ method: "GET", path, query, accept, signal })).metadata
+    .resourceVersion;
 }
 
 export function selectors({ labelSelector, fieldSelector }: Selection): Record<string, string | undefined> {

@@ -20,6 +20,8 @@ export interface ApiRequest {
 export interface ExactRequest extends ApiRequest {
   /** Where integers beyond 2^53 are bigints. Default: nowhere. */
   readonly exact?: "body" | "reply";
+  /** Counts the reply's `bytes`. Past `most`, the request fails with `ReplyTooLargeError`. */
+  readonly size?: { bytes: number; readonly most: number };
 }
 
 /** Whatever sends requests: a transport, or something that wraps one. */

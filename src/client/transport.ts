@@ -110,9 +110,9 @@ export class Transport {
     return this.#closing.signal.aborted;
   }
 
-  async #send(given: ApiRequest, sink: BodySink | undefined): Promise<Reply> {
+  async #send(given: ExactRequest, sink: BodySink | undefined): Promise<Reply> {
     const request = this.#dryRun ? asDryRun(given) : given;
-    const { method, signal, timeout = defaultTimeout } = request;
+    const { method, signal, size, timeout = defaultTimeout } = request;
     this.#closing.signal.throwIfAborted();
     const body = encodeBody(request);
     const link = this.#link ?? (await this.#connect());
@@ -125,7 +125,7 @@ export class Transport {
       const outcome = await exchange(
         sink ? link.watches : link.requests,
         { method, path, headers: this.#headers(request, credential), body },
-        { timeout, signal, beforeSend, sink: sink && this.#observed(sink, request, startedAt) },
+        { timeout, signal, size, beforeSend, sink: sink && this.#observed(sink, request, startedAt) },
       );
       if ("error" in outcome) {
         if (!sink || outcome.stage !== "answering") this.#observe(request, 0, startedAt);

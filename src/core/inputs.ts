@@ -16,6 +16,9 @@ export function fingerprint(answer: Stored | readonly Stored[] | boolean | undef
   if (typeof answer !== "object") return String(answer ?? "missing");
   if (isList(answer)) return digest("", answer.map(fingerprint));
   const { apiVersion, kind, metadata } = answer;
-  if (apiVersion === "v1" && kind === "Secret") return `${metadata.uid}@${metadata.resourceVersion}`;
+  // Of metadata alone, only the version tells that the content has changed.
+  const isMetadata = Object.keys(answer).length === 3;
+  if (isMetadata || (apiVersion === "v1" && kind === "Secret"))
+    return `${metadata.uid}@${metadata.resourceVersion}`;
   return digest(metadata.uid, { ...answer, metadata: contentOfMetadata(metadata) });
 }

@@ -1,7 +1,7 @@
 // What a former operator has left on objects and their children, and what that means for our handlers.
 import { isRecord, own, parseJson, valueAt, type JsonObject } from "../base/json.js";
 import type { Definition } from "../handlers/definition.js";
-import { statusOf } from "../schema/content.js";
+import { lastAppliedAnnotation, statusOf } from "../schema/content.js";
 import { applyMergePatch } from "../schema/merge-patch.js";
 import type { Stored } from "../schema/object.js";
 import type { HandlerRecord } from "./annotation.js";
@@ -55,7 +55,7 @@ function asLastHandled(
 ): Stored {
   const { labels, annotations, ...metadata } = object.metadata;
   const leftOut = Object.entries(annotations ?? {}).filter(
-    ([key]) => key.startsWith(`${prefix}/`) || key === "kubectl.kubernetes.io/last-applied-configuration",
+    ([key]) => key.startsWith(`${prefix}/`) || key === lastAppliedAnnotation,
   );
   const rest = {
     apiVersion: object.apiVersion,

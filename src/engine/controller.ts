@@ -40,7 +40,7 @@ export class Controller implements WorkerHost {
     private readonly onRetired: (worker: Worker) => void,
   ) {
     const { name, sources, pausable, former } = services;
-    ({ handled: this.store, all: this.stores } = sources.declare(handlers));
+    ({ handled: this.store, all: this.stores } = sources.declare(handlers, former.finalizers));
     this.descriptor = this.store.descriptor;
     this.kind = {
       operator: name,
@@ -104,6 +104,11 @@ export class Controller implements WorkerHost {
     return leaving;
   }
 
+  /** Drops from the cache each object that is not this process's to handle or to finish with. */
+  cacheOnlyOwn(): void {
+    this.store.keeps = (object) => this.owns(object) || this.workers.has(objectKey(object.metadata));
+  }
+
   trigger(ref: Ref): void {
     const worker = this.current(this.store.keyOf(ref));
     for (const handler of this.kind.handlers)
@@ -136,6 +141,9 @@ export class Controller implements WorkerHost {
     else this.workers.delete(worker.key);
     worker.dispose();
     others[0]?.wake();
+    const cached = this.store.objects.get(worker.key);
+    if (cached && this.store.keeps?.(cached) === false)
+      this.services.cache.feedOf(this.store, cached.metadata.namespace)?.drop(worker.key);
     this.onRetired(worker);
   }
 

@@ -30,6 +30,8 @@ export interface EngineOptions {
   readonly observer?: Observer;
   readonly clock?: Clock;
   readonly dryRun?: DryRun;
+  /** Other replicas handle most of the objects for good, so there is no use in caching those. */
+  readonly sharded?: boolean;
   /** Whether this process may start anything. Default: always. */
   readonly holdsLease?: () => boolean;
 }
@@ -37,6 +39,7 @@ export interface EngineOptions {
 /** Wires the cache, the queue and a controller for each kind together, for one operator. */
 export class Engine {
   readonly cache: Cache;
+  readonly sources: Sources;
   readonly queue: WorkQueue<Worker>;
   readonly controllers = new Map<string, Controller>();
 
@@ -73,6 +76,9 @@ export class Engine {
         new Controller(services, own, this.queue.addKind(), (worker) => this.retired(worker)),
       );
     }
+    this.sources = services.sources;
+    for (const controller of options.sharded ? this.controllers.values() : [])
+      if (!this.sources.isShared(controller.store)) controller.cacheOnlyOwn();
   }
 
   /** Whether every kind has been listed since the last hand-over, in some namespace at least. */

@@ -1,6 +1,7 @@
 import { jsonEqual } from "../base/json.js";
 import { checkOptions } from "../base/options.js";
 import type { Cache } from "../cache/cache.js";
+import { Holder } from "../cache/loaded.js";
 import { allNamespaces, Reader, type Store, type StoreChange, type Subscriptions } from "../cache/store.js";
 import { fingerprint } from "../core/inputs.js";
 import { keysOfParent } from "../core/ownership.js";
@@ -56,6 +57,8 @@ export class Reads {
   moved = false;
   /** The objects that someone else has rewritten since the latest run read them. */
   private rewritten: Set<string> | undefined;
+  /** Keeps what the latest run has loaded. */
+  private holder: Holder | undefined;
   private readonly readers: Partial<Record<Purpose, Reader>> = {};
 
   constructor(
@@ -77,6 +80,26 @@ export class Reads {
     if (!purposes.includes("run")) return;
     this.moved = false;
     this.rewritten = undefined;
+    this.holder?.release();
+  }
+
+  /** Forgets the latest run's reads. What it has loaded stays until the result is released, for the next to use. */
+  beginRun(): Holder | undefined {
+    const { holder } = this;
+    this.holder = undefined;
+    this.clear("run");
+    return holder;
+  }
+
+  /** The whole object from the first of the stores that has it. This alone does not track it. */
+  async load(stores: readonly Store[], ref: Ref, keep: boolean): Promise<Stored | undefined> {
+    const store = stores.find((one) => one.read(ref)) ?? stores.at(-1)!;
+    const holder = keep ? (this.holder ??= new Holder()) : new Holder();
+    try {
+      return await this.owner.services.cache.load(store, ref, holder);
+    } finally {
+      if (!keep) holder.release();
+    }
   }
 
   /** Owning a kind is a standing read of its children, however they are made. */
@@ -159,7 +182,7 @@ export class Reads {
       if (purpose !== "filter" && before && after && jsonEqual(statusOf(before), statusOf(after))) return;
     } else if (purpose === "run") {
       this.moved = true;
-      if (after && writer !== "client" && !sameExceptStatus(before, after))
+      if (after && writer !== "client" && (store.loaded || !sameExceptStatus(before, after)))
         (this.rewritten ??= new Set()).add(`${store.descriptor.kind} ${key}`);
     }
     this.owner.readChanged(this.handler, purpose, store, change);

@@ -3,12 +3,13 @@ import type { Logger } from "../base/logger.js";
 import { toError } from "../base/to-error.js";
 import type { Cache } from "../cache/cache.js";
 import type { Store, View } from "../cache/store.js";
+import { finalizerName } from "../core/annotation.js";
 import { keysOfChild } from "../core/ownership.js";
 import { lacksSpec, withSpec } from "../core/spec.js";
 import type { Definition } from "../handlers/definition.js";
 import { PermanentError } from "../handlers/errors.js";
 import type { Index } from "../handlers/indices.js";
-import { isOptional, kindId, narrow, scopeOf, type Scope } from "../handlers/scope.js";
+import { isOnDemand, isOptional, kindId, narrow, scopeOf, type Scope } from "../handlers/scope.js";
 import type { Kind } from "../schema/kind.js";
 import type { Stored } from "../schema/object.js";
 
@@ -38,13 +39,23 @@ export class Sources {
   }
 
   /** Sets up the stores for all the handlers of one kind. `all` must be listed before any of them runs. */
-  declare(handlers: readonly Definition[]): { handled: Store; all: ReadonlySet<Store> } {
+  declare(
+    handlers: readonly Definition[],
+    formerFinalizers: readonly string[],
+  ): { handled: Store; all: ReadonlySet<Store> } {
+    const scope = watchedScope(this.scope, handlers);
+    const isSticky = scope.labels && handlers.some(({ type }) => type === "onDelete");
     const handled = this.cache.store(
       handlers[0]!.kind["~descriptor"],
-      watchedScope(this.scope, handlers),
+      scope,
       handlers.every(({ kind }) => isOptional(kind)),
+      { stickyFinalizers: isSticky ? [finalizerName(this.operator), ...formerFinalizers] : undefined },
     );
-    const storesOf = (kinds: readonly Kind[]): Store[] => [...new Set(kinds.map((kind) => this.store(kind)))];
+    // A read takes the first store that has the object, so those that have it whole go first.
+    const storesOf = (kinds: readonly Kind[]): Store[] =>
+      [...new Set(kinds.map((kind) => this.store(kind)))].sort(
+        (a, b) => Number(!b.loaded) - Number(!a.loaded),
+      );
     for (const handler of handlers) {
       const owns = storesOf(handler.owns);
       this.declared.set(handler, { owns, reads: storesOf([...handler.reads, ...handler.owns]) });
@@ -59,6 +70,15 @@ export class Sources {
   /** The stores behind one of a handler's options. It may read what it owns. */
   of(handler: Definition, option: "owns" | "reads"): readonly Store[] {
     return this.declared.get(handler)![option];
+  }
+
+  /** Whether handlers or indices read the store, beyond each object's own handlers. */
+  isShared(store: Store): boolean {
+    return [...this.declared.values()].some(({ reads }) => reads.includes(store)) || this.isIndexed(store);
+  }
+
+  isIndexed(store: Store): boolean {
+    return [...this.indices.values()].some(({ subscriptions }) => subscriptions.store === store);
   }
 
   /** A kind has several stores if it is declared with several scopes. */
@@ -91,27 +111,28 @@ export class Sources {
   }
 
   private store(kind: Kind): Store {
-    return this.cache.store(kind["~descriptor"], this.scopeOf(kind), isOptional(kind));
+    return this.cache.store(kind["~descriptor"], this.scopeOf(kind), isOptional(kind), {
+      onDemand: isOnDemand(kind),
+    });
   }
 }
 
-/**
- * One store serves all handlers of a kind, so it covers each one's scope. Leaving a label selector
- * looks like deletion, so a kind with a delete handler or `prune: "always"` is watched without one.
- */
+/** One store serves all handlers of a kind, so it covers each one's scope. */
 export function watchedScope(operatorScope: Scope, handlers: readonly Definition[]): Scope {
   const scopes = handlers.map(({ kind }) => narrow(operatorScope, scopeOf(kind)));
   const shared = (part: keyof Scope): boolean =>
     new Set(scopes.map((s) => canonicalJson(s[part]))).size === 1;
-  const labels =
-    shared("labels") &&
-    handlers.every(({ type, variant }) => type !== "onDelete" && variant !== "sweep") &&
-    scopes[0]!.labels;
+  const labels = shared("labels") && !handlers.some(actsUnmarked) && scopes[0]!.labels;
   const patterns = [...new Set(scopes.flatMap(({ namespaces }) => namespaces ?? []))];
   // An exclusion would reach into the other handlers' namespaces.
   const joinable = shared("namespaces") || !patterns.some((pattern) => pattern.startsWith("!"));
   const narrowed = joinable && scopes.every(({ namespaces }) => namespaces);
   return { ...(labels && { labels }), ...(narrowed && { namespaces: patterns }) };
+}
+
+/** Whether the handler has work for objects that have left a selector, and that no finalizer tells from all others. */
+function actsUnmarked({ optional, variant, ownsElsewhere, kind }: Definition): boolean {
+  return optional || (variant === "sweep" && !(ownsElsewhere.length > 0 && kind.namespaced));
 }
 
 function keysOf(index: Index, stored: Stored, log: Logger): readonly string[] {

@@ -9,7 +9,7 @@ import { describeHandler, isHandler, type Definition } from "./definition.js";
 import { parseField, type Fields } from "./field-path.js";
 import { optionNamesOf, type CommonOptions } from "./options.js";
 import { parseSchedule } from "./schedule.js";
-import { isKind, kindId } from "./scope.js";
+import { isKind, isOnDemand, kindId } from "./scope.js";
 
 /** The options of every handler type at once, with the kind's types left out. */
 export interface AnyOptions
@@ -41,6 +41,8 @@ export function defineHandler(
   const id = options.id ?? options.into;
   if (!id) throw new TypeError(`${kind.kind}.${type} needs an id, or an \`into\` field to take it from.`);
   try {
+    if (isOnDemand(kind))
+      throw new TypeError("a handled kind is cached whole. Narrow it with `where`, not `onDemand`.");
     check(type, options, run);
     checkChildren(type, options);
     return { type, id, kind, run, ...withDefaults(kind["~descriptor"].schema, type, { ...options, id }) };

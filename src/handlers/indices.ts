@@ -1,6 +1,7 @@
 import { isRecord } from "../base/json.js";
 import type { Kind } from "../schema/kind.js";
 import type { KubernetesObject, Stored } from "../schema/object.js";
+import { isOnDemand } from "./scope.js";
 
 /** The options of `Kind.index`. */
 export interface IndexOptions<Resource> {
@@ -28,5 +29,7 @@ export function defineIndex(kind: Kind, { id, key }: IndexOptions<Stored>): Inde
   if (!id || typeof key !== "function") {
     throw new TypeError(`${kind.kind}.index needs an id and a key function.`);
   }
+  if (isOnDemand(kind))
+    throw new TypeError(`${kind.kind}.index needs whole objects, so it cannot follow \`onDemand\`.`);
   return { id, kind, "~key": key };
 }

@@ -13,6 +13,7 @@ import type { Definition } from "./definition.js";
 import { defineExternal, type AnyActions, type AnyExternalOptions } from "./external.js";
 import type { ExternalFactory, HandlerFactory } from "./factories.js";
 import { defineIndex, type Index, type IndexOptions } from "./indices.js";
+import type { OnDemandClass } from "./on-demand.js";
 import type { Handler } from "./options.js";
 import { defineReport, type ReportReadyOptions } from "./report-ready.js";
 import { narrow, type Scope } from "./scope.js";
@@ -51,6 +52,8 @@ export interface ResourceStatics<T extends KindTypes> extends Kind<T> {
   where(scope: Scope): ResourceClass<T>;
   /** The same kind, for a cluster that may lack it. Reads then miss, and `installed` says so. It goes wherever the class does. */
   optional(): ResourceClass<T>;
+  /** The same kind, of which only the metadata is watched. `load` fetches the objects that a handler asks for. */
+  onDemand(): OnDemandClass<T>;
   /** A way to find cached objects of this kind by a key. */
   index(options: IndexOptions<Handled<T["object"]>>): Index<T["object"]>;
 
@@ -109,7 +112,7 @@ function defineClass(
   descriptor: Descriptor,
   Builder: (new () => unknown) | undefined,
   scope: Scope,
-  optional = false,
+  { optional = false, onDemand = false } = {},
 ): Kind {
   const { apiVersion, kind, plural, namespaced } = descriptor;
   const factory = (type: Definition["type"]) => (options: AnyOptions, run: Definition["run"]) =>
@@ -125,6 +128,7 @@ function defineClass(
     static readonly "~descriptor" = descriptor;
     static readonly "~scope" = scope;
     static readonly "~optional" = optional;
+    static readonly "~onDemand" = onDemand;
 
     static readonly is = (value: unknown): boolean =>
       isRecord(value) && value.apiVersion === apiVersion && value.kind === kind;
@@ -137,9 +141,12 @@ function defineClass(
 
     static readonly where = (narrower: Scope): Kind => {
       checkOptions(`${kind}.where`, narrower, { labels: true, namespaces: true });
-      return defineClass(descriptor, Builder, narrow(scope, narrower), optional);
+      return defineClass(descriptor, Builder, narrow(scope, narrower), { optional, onDemand });
     };
-    static readonly optional = (): Kind => defineClass(descriptor, Builder, scope, true);
+    static readonly optional = (): Kind =>
+      defineClass(descriptor, Builder, scope, { optional: true, onDemand });
+    static readonly onDemand = (): Kind =>
+      defineClass(descriptor, Builder, scope, { optional, onDemand: true });
 
     static readonly status = Builder && ((): unknown => new Builder());
     static readonly index = (options: IndexOptions<unknown>): Index => defineIndex(Base, options);

@@ -1,9 +1,10 @@
 import type { Duration } from "../base/duration.js";
 import type { Kind } from "../schema/kind.js";
 import type { LabelFilter } from "../schema/labels.js";
-import type { KubernetesObject, Stored } from "../schema/object.js";
+import type { KubernetesObject, Ref, Stored } from "../schema/object.js";
 import type { StatusFields } from "../schema/status/result.js";
 import type { Context, Declared, ObjectOf, Tools, TrackedReads } from "./context.js";
+import type { GetMetadata, ListMetadata } from "./on-demand.js";
 
 /** Which objects `list` gives. */
 export interface ListFilter {
@@ -31,19 +32,30 @@ export interface ChildOptions {
   readonly adopt?: boolean;
 }
 
-/** All tracked reads. */
+/** All synchronous tracked reads. Of a kind that is declared with `onDemand()` they give only the metadata. */
 export interface RunReads<Owns = never, Reads = never> extends TrackedReads<Owns, Reads> {
+  /** One object of a kind in `reads` or `owns`. The namespace defaults to this object's, if it has one. */
+  readonly get: GetMetadata<Owns | Reads> & TrackedReads<Owns, Reads>["get"];
+  /** The objects of a kind in `owns` that belong to this object, ordered by namespace and name. */
+  readonly children: ListMetadata<Owns, "owns", []> & TrackedReads<Owns, Reads>["children"];
   /** The objects of a declared kind, ordered by namespace and name. */
-  readonly list: <K extends Kind>(
-    kind: K & Declared<ObjectOf<K>, Owns | Reads, "reads">,
-    filter?: ListFilter,
-  ) => readonly Stored<ObjectOf<K>>[];
+  readonly list: ListMetadata<Owns | Reads, "reads", [filter?: ListFilter]> &
+    (<K extends Kind>(
+      kind: K & Declared<ObjectOf<K>, Owns | Reads, "reads">,
+      filter?: ListFilter,
+    ) => readonly Stored<ObjectOf<K>>[]);
   /** Whether the cluster serves a kind that is declared with `optional()`. */
   readonly installed: <K extends Kind>(kind: K & Declared<ObjectOf<K>, Owns | Reads, "reads">) => boolean;
 }
 
 /** What every handler gets beside its `object`. */
-export interface RunTools<Owns = never, Reads = never> extends Tools<Owns, Reads>, RunReads<Owns, Reads> {
+export interface RunTools<Owns = never, Reads = never>
+  extends Omit<Tools<Owns, Reads>, "get" | "children">, RunReads<Owns, Reads> {
+  /** Like `get`, but it gives the whole object of a kind that is declared with `onDemand()` too. Always await it. */
+  readonly load: <K extends Kind>(
+    kind: K & Declared<ObjectOf<K>, Owns | Reads, "reads">,
+    ref: Ref,
+  ) => Promise<Stored<ObjectOf<K>> | undefined>;
   /** Why it runs, for people to read: `spec.size changed`, `Secret shop/db changed`, `retry 3`, `start`. */
   readonly cause: string;
   /** True under `crdkit plan`, where writes to the cluster are not stored, but calls to other services are real. */

@@ -20,6 +20,11 @@ export function isOptional(kind: Kind): boolean {
   return (kind as { readonly "~optional"?: boolean })["~optional"] ?? false;
 }
 
+/** Whether the class came from `Kind.onDemand`. */
+export function isOnDemand(kind: Kind): boolean {
+  return (kind as { readonly "~onDemand"?: boolean })["~onDemand"] ?? false;
+}
+
 /** Labels add up; namespaces are replaced. */
 export function narrow(scope: Scope, { labels, namespaces }: Scope): Scope {
   if (namespaces) checkNamespaces(namespaces, "namespaces");

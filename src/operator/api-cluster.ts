@@ -12,8 +12,9 @@ import { listAll, readByName, withKind, type Reading, type Selection } from "../
 import { fetchSchema } from "../client/openapi.js";
 import { resourcePath } from "../client/paths.js";
 import { updateStatus, type StatusChange } from "../client/status.js";
+import { StickyWatch } from "../client/sticky-watch.js";
 import type { Transport } from "../client/transport.js";
-import { updateObject, type Change } from "../client/write.js";
+import { getObject, updateObject, type Change } from "../client/write.js";
 import type { Cluster } from "../engine/cluster.js";
 import type { EventInput } from "../handlers/context.js";
 import type { Descriptor } from "../schema/kind.js";
@@ -31,11 +32,15 @@ export class ApiCluster implements Cluster {
   ) {}
 
   watch(kind: Descriptor, selection: Selection & { signal: AbortSignal }, feed: Feed): { relist(): void } {
-    return new ListWatch(this.transport, kind, selection, feed);
+    return new (feed.store.stickyFinalizers ? StickyWatch : ListWatch)(this.transport, kind, selection, feed);
   }
 
   read(kind: Descriptor, ref: Ref): Promise<Reading> {
     return readByName(this.transport, kind, ref);
+  }
+
+  get(kind: Descriptor, ref: Ref): Promise<Stored | undefined> {
+    return getObject(this.transport, kind, ref);
   }
 
   forget(kind: Descriptor): void {

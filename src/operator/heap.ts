@@ -1,5 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 
+export const heapFlags = ["--heap-growing-percent=40", "--semi-space-growth-factor=1"];
+
 /**
  * Keeps the heap near the size of what is live. Left alone, V8 takes a machine with much memory as leave to
  * let the heap grow fourfold between collections, and an operator's is mostly a cache that it keeps replacing.
@@ -8,6 +10,5 @@ import { setFlagsFromString } from "node:v8";
 export function keepHeapSmall(): void {
   const given = [...process.execArgv, process.env.NODE_OPTIONS].join(" ");
   if (/semi[-_]space|heap[-_]growing/.test(given)) return;
-  setFlagsFromString("--heap-growing-percent=40");
-  setFlagsFromString("--semi-space-growth-factor=1");
+  for (const flag of heapFlags) setFlagsFromString(flag);
 }

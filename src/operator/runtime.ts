@@ -4,6 +4,7 @@ import { clientOn, type Client } from "../client/client.js";
 import { Transport, type TransportOptions } from "../client/transport.js";
 import { Engine } from "../engine/engine.js";
 import { ApiCluster } from "./api-cluster.js";
+import { CacheAdvisor } from "./cache-advisor.js";
 import type { Coordinator } from "./coordination/coordinator.js";
 import type { OperatorDefinition } from "./definition.js";
 import { EventRecorder } from "./events.js";
@@ -32,6 +33,7 @@ export class Runtime implements Subject {
   phase: Subject["phase"] = "starting";
   private readonly transport: Transport;
   private readonly parts: Parts;
+  private readonly advisor: CacheAdvisor;
   /** Whether `stop` saw every handler end. */
   private idle = false;
   private assignedAll = false;
@@ -63,8 +65,11 @@ export class Runtime implements Subject {
       cluster,
       log,
       observer: this.observer,
+      sharded: definition.coordination.mode === "sharded",
       holdsLease: () => this.coordinator?.holdsLease ?? true,
     });
+
+    this.advisor = new CacheAdvisor(this.engine, log);
 
     this.parts = new Parts([
       // A missing or broken kubeconfig is an error to report now, not one to retry.
@@ -118,6 +123,7 @@ export class Runtime implements Subject {
     if (parts.isStopping) return;
     this.phase = "running";
     log.info({ handlers: this.options.handlers.length }, `${this.definition.name} has started`);
+    this.advisor.start();
   }
 
   async stop(): Promise<void> {
@@ -125,6 +131,7 @@ export class Runtime implements Subject {
     const { name, shutdownTimeout } = this.definition;
     const ran = this.phase === "running";
     this.phase = "stopping";
+    this.advisor.stop();
     await this.parts.cancelStart();
 
     const ended = engine.releaseAll({ interrupt: true });

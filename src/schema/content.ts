@@ -4,6 +4,9 @@ import type { ObjectMeta, Ref, Stored } from "./object.js";
 /** The end of the annotation key under which any crdkit operator keeps its progress. */
 export const stateAnnotationSuffix = "/crdkit-state";
 
+/** kubectl keeps a copy of the whole object here, a Secret's data included. */
+export const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration";
+
 export function objectKey({ namespace, name }: Ref): string {
   return namespace ? `${namespace}/${name}` : name;
 }
@@ -16,6 +19,13 @@ export function contentOfMetadata(metadata: ObjectMeta): ObjectMeta {
     if (!key.endsWith(stateAnnotationSuffix)) setOwn(kept, key, value);
   }
   return Object.keys(kept).length > 0 ? { ...content, annotations: kept } : content;
+}
+
+/** The object without its content. */
+export function metadataOf({ apiVersion, kind, metadata }: Stored): Stored {
+  if (metadata.annotations?.[lastAppliedAnnotation] === undefined) return { apiVersion, kind, metadata };
+  const { [lastAppliedAnnotation]: _copy, ...annotations } = metadata.annotations;
+  return { apiVersion, kind, metadata: copyWith(metadata, { annotations }) };
 }
 
 /** Changes are found by content, so that bookkeeping, ours or another operator's, wakes nobody. */

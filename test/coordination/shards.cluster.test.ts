@@ -1,4 +1,5 @@
 import { beforeAll, describe, it } from "vitest";
+import { Runtime } from "../../src/operator/runtime.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { gate } from "../support/gate.js";
 import { testKind } from "../support/kinds.js";
@@ -25,6 +26,46 @@ describeCluster("sharding", () => {
       const own = { revision: test.expect.any(Number), members: [metadata.name], finishing: [] };
       test.expect(JSON.parse(metadata.annotations[claimKey])).toEqual({ ...claim, ...own });
     });
+
+    it.for([false, true])(
+      "caches only its own objects, unless the kind is also read: %s",
+      async (isRead, test) => {
+        const { prepare, createMany, handledBy } = await fleet(test, Widget, "sharded");
+        const names = await createMany(30);
+        const start = async (identity: string) => {
+          const handler = Widget.reconcile({ into: "a", reads: isRead ? [Widget] : [] }, () => identity);
+          const { operator } = await prepare(identity, [handler]);
+          let runtime!: Runtime;
+          operator["~runOn"]((options) => (runtime = new Runtime(operator["~definition"], options)));
+          await operator.start();
+          const cached = () =>
+            [...runtime.engine.cache.all()].flatMap(({ objects }) => [...objects.values()]);
+          return {
+            operator,
+            cached: () =>
+              cached()
+                .map(({ metadata }) => metadata.name)
+                .sort(),
+          };
+        };
+        const [a, b] = [await start("a"), await start("b")];
+        await test.expect
+          .poll(async () => {
+            const all = await handledBy();
+            const expected = ["a", "b"].map((owner) =>
+              names.filter((name) => isRead || all[name] === owner).sort(),
+            );
+            return (
+              owners(all).length === 2 &&
+              JSON.stringify([a.cached(), b.cached()]) === JSON.stringify(expected)
+            );
+          })
+          .toBe(true);
+        await a.operator.stop();
+        await test.expect.poll(async () => owners(await handledBy())).toEqual(["b"]);
+        test.expect(b.cached()).toHaveLength(30);
+      },
+    );
 
     it.for(["joins", "leaves"])(
       "that %s waits for a running handler, and for that object only",

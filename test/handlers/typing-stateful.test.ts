@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from "vitest";
 import { compileSnippets } from "../support/compile.js";
 
 const prelude = `
-import { Operator, readiness, type Client, type Context, type RunContext } from "crdkit";
+import { Operator, readiness, type Client, type Context, type OnDemand, type RunContext } from "crdkit";
 import { runHandlers, type ClientStubs } from "crdkit/testing";
 import { vi } from "vitest";
 import { CertificateRequest as CR } from "../generated/cert-manager.io/v1/CertificateRequest.js";
@@ -17,6 +17,15 @@ const id = "x", ref = { name: "a" };
 `;
 
 const accepted = {
+  "load gives the whole object, and reads of other kinds stay whole beside one on demand": `
+    const helper = async ({ load }: RunContext<CR, never, OnDemand<Secret>>) => (await load(Secret, ref))?.data;
+    const shared = Secret.where({ namespaces: ["a"] }).onDemand().where({ labels: {} }).optional();
+    CR.reconcile({ id, reads: [shared, ConfigMap], owns: [Deployment.onDemand()], recreate: [Deployment] }, async (context) => {
+      const { get, list, children, load, apply, waitUntilReady } = context;
+      void [await helper(context), get(Secret, ref)?.metadata.uid, list(Secret)[0]?.kind, children(Deployment).length];
+      void [get(ConfigMap, ref)?.data, (await load(ConfigMap, ref))?.data, (await load(shared, ref))?.data];
+      waitUntilReady(await apply(web));
+    });`,
   "waitFor narrows": `
     CR.reconcile({ id, reads: [Secret] }, ({ get, waitFor, object }) => {
       typeOf(waitFor(get(Secret, ref), "it").kind).is<"Secret">();
@@ -188,6 +197,27 @@ const refused: Record<string, [source: string, message: string]> = {
   ],
   "a timer with no time": [`CR.timer({ id }, () => {})`, "Property 'every' is missing"],
   "cron on reconcile": [`CR.reconcile({ id, cron: "0 2 * * *" }, () => {})`, "'cron' does not exist"],
+  "the data of a kind on demand from get": [
+    `CR.reconcile({ id, reads: [Secret.onDemand()] }, ({ get }) => void get(Secret, ref)?.data)`,
+    "'data' does not exist",
+  ],
+  "the data of a kind on demand from list, in a filter": [
+    `CR.reconcile({ id, reads: [Secret.onDemand()], when: ({ list }) => !list(Secret)[0]?.data }, () => {})`,
+    "'data' does not exist",
+  ],
+  "the data of a kind on demand from children": [
+    `CR.onDelete({ id, owns: [Secret.onDemand()] }, ({ children }) => void children(Secret)[0]?.data)`,
+    "'data' does not exist",
+  ],
+  "a kind on demand where a function needs it whole": [
+    `declare function whole(context: Context<CR, never, Secret>): void;
+     CR.reconcile({ id, reads: [Secret.onDemand()] }, (context) => whole(context))`,
+    "~declared",
+  ],
+  "load of a kind that is not declared": [
+    `CR.reconcile({ id }, ({ load }) => void load(Secret, ref))`,
+    "Secret is not declared",
+  ],
   "scheduledTime without cron": [
     `CR.timer({ id, every: "1h" }, ({ scheduledTime }) => {})`,
     "'scheduledTime' does not exist",

@@ -1,5 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { onAbort } from "../abort.js";
+import { ReplyTooLargeError } from "../errors.js";
+import type { ExactRequest } from "../request.js";
 import { UnsentError, type Connection, type Flow, type Outgoing, type Receiver } from "./connection.js";
 import type { ConnectionPool, Waiter } from "./pool.js";
 
@@ -14,6 +16,7 @@ export interface ExchangeOptions {
   readonly timeout: number;
   readonly signal: AbortSignal | undefined;
   readonly sink: BodySink | undefined;
+  readonly size?: ExactRequest["size"] | undefined;
   /** Runs in the same tick as the sending, and may throw to prevent it. */
   readonly beforeSend: (() => void) | undefined;
 }
@@ -108,6 +111,9 @@ class Exchange implements Waiter, Receiver {
 
   data(chunk: Buffer): void {
     if (this.#settled) return;
+    const { size } = this.#options;
+    if (size && (size.bytes += chunk.length) > size.most)
+      return this.#abandon(new ReplyTooLargeError(`the reply is larger than ${size.most} bytes`));
     if (this.#sink === undefined) return void this.#chunks.push(chunk);
     try {
       this.#sink.data(chunk);

@@ -58,7 +58,9 @@ export async function applyChild(
   const memory = `${handler.key} ${key}`;
   const isRewrite = (desired: Child, live: Stored): boolean =>
     worker.rewrites?.get(memory) === pairDigest(desired, live);
-  let live = stores.map((one) => one.read(child.metadata)).find((object) => object);
+  let live = stores.at(-1)!.loaded
+    ? await worker.readsOf(handler).load(stores, child.metadata, true)
+    : stores.map((one) => one.read(child.metadata)).find((object) => object);
   let ownerVersion: string | undefined;
   for (let attempt = 1; attempt <= mostAttempts; attempt++) {
     const call = { ...run.applier, descriptor, child, options, former, ownerVersion };

@@ -7,7 +7,9 @@ import { traitsOf } from "../../core/traits.js";
 import type { AnyContext, AnyReads, RunControl } from "../../handlers/definition.js";
 import { isIndex } from "../../handlers/indices.js";
 import type { ChildOptions, WaitOptions } from "../../handlers/run-context.js";
-import type { KubernetesObject, Stored } from "../../schema/object.js";
+import { kindId } from "../../handlers/scope.js";
+import type { Kind } from "../../schema/kind.js";
+import type { KubernetesObject, Ref, Stored } from "../../schema/object.js";
 import { readFunctions, type Answer, type Question } from "../reads.js";
 import { applyChild } from "./apply.js";
 import { removeChildrenElsewhere } from "./prune.js";
@@ -62,6 +64,7 @@ export function contextOf<Details extends object | undefined>(
     dryRun: dryRun !== undefined,
     client: cluster.client,
     event: (event) => cluster.postEvent(run.object, event),
+    load: (kind: Kind, ref: Ref) => run.track(load(run, kind, ref)),
     step: (id, fn) => run.track(step(run, id, fn)),
     apply: (child: KubernetesObject, options?: ChildOptions) => run.track(applyChild(run, child, options)),
     waitFor: (value: unknown, message: string, options?: WaitOptions) =>
@@ -114,6 +117,13 @@ function read(run: Run, question: Question): Answer {
     JSON.stringify(question, (_, part: unknown) => (isIndex(part) ? part.id : part));
   if (text && !run.answers?.has(text)) (run.answers ??= new Map()).set(text, answer);
   return answer;
+}
+
+async function load(run: Run, kind: Kind, { name, namespace }: Ref): Promise<Stored | undefined> {
+  const { worker, handler } = run;
+  const shown = read(run, ["get", kindId(kind), { name, namespace }]) as Stored | undefined;
+  const stores = worker.services.sources.ofKind(handler, "reads", kindId(kind));
+  return shown && worker.readsOf(handler).load(stores, shown.metadata, !run.over);
 }
 
 function inputsOf({ worker, handler, object, answers = new Map() }: Run): Inputs | undefined {

@@ -39,11 +39,12 @@ export function runHandler(
 
   if (event) worker.dispatch({ type: "eventTaken" });
   worker.dispatch({ type: "runStarted", handler, scheduled });
-  worker.readsSoFar(handler)?.clear("run");
+  const loadedBefore = worker.readsSoFar(handler)?.beginRun();
   if (reruns === "any input" && handler.owns.length > 0) worker.readsOf(handler).trackChildren();
   writeSoon(worker, () => reportSuccesses(worker));
 
-  const ended = callHandler(run, details);
+  const called = callHandler(run, details);
+  const ended = loadedBefore ? called.then(() => loadedBefore.release()) : called;
   return background ? void ended.then(() => worker.wake()) : ended;
 }
 

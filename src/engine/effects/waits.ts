@@ -33,13 +33,21 @@ export function waitUntilReady(run: Run, objects: readonly Stored[]): void {
   const { worker, handler } = run;
   const judged = objects.map((given) => {
     const { name, namespace, resourceVersion = "0" } = given.metadata;
-    const [store] = worker.services.sources.ofKind(handler, "reads", kindId(given));
+    const stores = worker.services.sources.ofKind(handler, "reads", kindId(given));
+    const isMetadata = (object: Stored): boolean =>
+      stores.some((store) => store.loaded && store.read(object.metadata) === object);
+    if (isMetadata(given))
+      throw new PermanentError(
+        `waitUntilReady was given only the metadata of ${given.kind} ${name}: load it first`,
+      );
     const cached = worker.readsOf(handler).ask(["get", kindId(given), { name, namespace }], "run") as
       Stored | undefined;
     // A change between the handler's read and this one would wake nobody.
     const isNewer = cached && compareVersions(cached.metadata.resourceVersion, resourceVersion) > 0;
+    if (isNewer && isMetadata(cached))
+      run.wait(`${given.kind} ${name} changed after the handler had read it`);
     return {
-      ...readinessOf(isNewer ? cached : given, store!.descriptor),
+      ...readinessOf(isNewer ? cached : given, stores[0]!.descriptor),
       what: `${given.kind} ${name}`,
       watched: cached !== undefined,
     };

@@ -10,7 +10,6 @@ import type { StatusChange } from "../../client/status.js";
 import type { KubeConfigSource } from "../../client/transport.js";
 import type { Change } from "../../client/write.js";
 import { Engine, type EngineOptions } from "../../engine/engine.js";
-import { inScope, kindId } from "../../handlers/scope.js";
 import type { Descriptor } from "../../schema/kind.js";
 import type { Stored } from "../../schema/object.js";
 import type { Schema } from "../../schema/schema.js";
@@ -64,10 +63,8 @@ export class Snapshot extends ApiCluster {
   }
 
   override watch(kind: Descriptor, selection: Selection, feed: Feed): { relist(): void } {
-    const { labels } = feed.store.scope;
-    const scope = { ...(labels && { labels }), ...(feed.namespace && { namespaces: [feed.namespace] }) };
     const isSelected = (object: Stored | undefined): object is Stored =>
-      object !== undefined && kindId(object) === kindId(kind) && inScope(scope, object);
+      object !== undefined && feed.covers(object);
     this.simulation.onChange((before, after) => {
       if (isSelected(after)) feed.event(isSelected(before) ? "MODIFIED" : "ADDED", after);
       else if (isSelected(before)) feed.event("DELETED", after ?? before);
@@ -99,8 +96,11 @@ export class Snapshot extends ApiCluster {
   private async listOnce(kind: Descriptor, selection: Selection, feed: Feed): Promise<void> {
     feed.listStarted();
     try {
-      const add = (page: readonly Stored[]): void => page.forEach((object) => feed.event("ADDED", object));
-      feed.listEnded(await listPages(this.simulation, kind, selection, add));
+      const add = (page: readonly Stored[]): void =>
+        page.forEach((object) => feed.covers(object) && feed.event("ADDED", object));
+      // One list finds the objects that have left the selector too.
+      const labelSelector = feed.store.stickyFinalizers ? undefined : selection.labelSelector;
+      feed.listEnded(await listPages(this.simulation, kind, { ...selection, labelSelector }, add));
     } catch (error) {
       if (error instanceof NotFoundError) feed.freshnessChanged("absent");
       feed.failed(toError(error));

@@ -1,4 +1,6 @@
 import { Counter, Gauge, Histogram, register, Registry, type RegistryContentType } from "prom-client";
+import type { Store } from "../../cache/store.js";
+import { usageOf } from "../../cache/usage.js";
 import type { Handler } from "../../handlers/options.js";
 import type { WebhookCall } from "../../webhooks/call.js";
 import { conversionName } from "../../webhooks/definition.js";
@@ -141,6 +143,23 @@ function measureEngine({ observer, engine }: Subject, registry: AnyRegistry): vo
         this.inc({ kind: controller.descriptor.kind }, [...controller.all()].length);
     },
   });
+  const cacheGauge = (name: string, help: string, figure: (store: Store) => number): unknown =>
+    new Gauge({
+      name,
+      help,
+      labelNames: ["kind"],
+      registers: [registry],
+      collect() {
+        this.reset();
+        for (const store of engine.cache.all()) this.inc({ kind: store.descriptor.kind }, figure(store));
+      },
+    });
+  cacheGauge(
+    "crdkit_cache_objects",
+    "Objects in the cache, whole or as metadata.",
+    ({ objects }) => objects.size,
+  );
+  cacheGauge("crdkit_cache_bytes", "About their size as JSON.", (store) => usageOf(store).bytes);
   const restarts = new Counter({
     name: "crdkit_watch_restarts_total",
     help: "Watches that were opened again after a failure.",

@@ -4,7 +4,7 @@ import { usesMetadata } from "../../core/traits.js";
 import { watchedScope } from "../../engine/sources.js";
 import type { Definition } from "../../handlers/definition.js";
 import { isGlob } from "../../handlers/namespaces.js";
-import { kindId, narrow, scopeOf, type Scope } from "../../handlers/scope.js";
+import { isOnDemand, kindId, narrow, scopeOf, type Scope } from "../../handlers/scope.js";
 import { groupOf } from "../../handlers/webhooks/define.js";
 import type { Descriptor, Kind } from "../../schema/kind.js";
 import { leaseVerbs } from "../coordination/options.js";
@@ -43,7 +43,10 @@ export function rulesOf(operator: OperatorDefinition, home: string): Rule[] {
 function toWatch(kind: Kind, scope: Scope): Rule[] {
   const followsNamespaces = kind.namespaced && scope.namespaces?.some(isGlob);
   const watched = followsNamespaces ? [kind, namespaceDescriptor] : [kind];
-  return watched.flatMap((resource) => allow(["list", "watch"], resource, scope));
+  return [
+    ...watched.flatMap((resource) => allow(["list", "watch"], resource, scope)),
+    ...(isOnDemand(kind) ? allow(["get"], kind, scope) : []),
+  ];
 }
 
 /** Nothing shows whether a handler returns a result or fails, so each may write status and post Events. */

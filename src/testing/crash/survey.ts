@@ -50,8 +50,12 @@ export class Survey {
     if (namespaces?.length === 0) return true;
     const versions = (objects: readonly Stored[]): string =>
       String(objects.map(({ metadata }) => metadata.resourceVersion).sort());
-    const stored = await this.#list(this.#pathOf(store), labels && labelSelector(labels));
-    const watched = stored.filter((object) => inScope(store.scope, object));
+    const selector = labels && !store.stickyFinalizers ? labelSelector(labels) : undefined;
+    const belongs = (object: Stored): boolean =>
+      inScope({ ...(namespaces && { namespaces }) }, object) &&
+      (store.selects(object) || store.objects.has(store.keyOf(object.metadata))) &&
+      (store.keeps?.(object) ?? true);
+    const watched = (await this.#list(this.#pathOf(store), selector)).filter(belongs);
     return versions(watched) === versions([...store.objects.values()]);
   }
 

@@ -9,7 +9,7 @@ import type { StatusChange } from "../../client/status.js";
 import type { Change } from "../../client/write.js";
 import type { Cluster } from "../../engine/cluster.js";
 import type { EventDetails, EventInput } from "../../handlers/context.js";
-import { inScope, kindId } from "../../handlers/scope.js";
+import { kindId } from "../../handlers/scope.js";
 import { objectKey } from "../../schema/content.js";
 import { withDefaults } from "../../schema/defaults.js";
 import type { Descriptor } from "../../schema/kind.js";
@@ -38,13 +38,11 @@ export class MemoryCluster implements Cluster {
     private readonly notInstalled: readonly string[],
   ) {}
 
-  watch(kind: Descriptor, { namespace }: Selection, feed: Feed): { relist(): void } {
+  watch(kind: Descriptor, _selection: Selection, feed: Feed): { relist(): void } {
     if (this.notInstalled.includes(kindId(kind))) {
       feed.freshnessChanged("absent");
       return { relist: () => feed.abandonLists() };
     }
-    const scope = { ...feed.store.scope, ...(namespace && { namespaces: [namespace] }) };
-    const selected = (object: Stored): boolean => kindId(object) === kindId(kind) && inScope(scope, object);
     const list = (objects: readonly Stored[]): void => {
       feed.listStarted();
       for (const object of objects) feed.event("ADDED", object);
@@ -54,8 +52,8 @@ export class MemoryCluster implements Cluster {
       this.namespaceFeed = feed;
       list([...this.namespaces.values()]);
     } else {
-      this.listeners.add((type, object) => selected(object) && feed.event(type, object));
-      list([...this.objects.values()].filter(selected));
+      this.listeners.add((type, object) => feed.covers(object) && feed.event(type, object));
+      list([...this.objects.values()].filter((object) => feed.covers(object)));
     }
     feed.freshnessChanged("fresh");
     feed.watching();
@@ -70,6 +68,10 @@ export class MemoryCluster implements Cluster {
       metadata: { name, ...(namespaced && namespace && { namespace }) },
     });
     return Promise.resolve({ object, version: String(this.revision) });
+  }
+
+  async get(kind: Descriptor, ref: Ref): Promise<Stored | undefined> {
+    return (await this.read(kind, ref)).object;
   }
 
   /** The object with the identity that the server would fill in. */
