@@ -84,13 +84,22 @@ export function inheritingPatch(former: FormerOperator, child: Stored, manager: 
   const applied = entries.filter(
     (entry) => entry.manager === manager && entry.operation === "Apply" && !entry.subresource,
   );
-  const united = [...applied, ...formerEntries(former, child)];
+  const inherited = formerEntries(former, child);
+  const united = [...applied, ...inherited];
+  const sets = [...applied.map((entry) => entry.fieldsV1), ...inherited.map(inheritedFields)];
   // Of two entries for one manager, the server would keep only the last.
-  const fieldsV1 = united.reduce<unknown>((fields, entry) => unite(fields, entry.fieldsV1), {});
+  const fieldsV1 = sets.reduce(unite, {});
   const ours = united.slice(0, 1).map((entry) => ({ ...entry, manager, operation: "Apply", fieldsV1 }));
   return {
     metadata: { managedFields: [...entries.filter((entry) => !united.includes(entry)), ...ours] },
   } as JsonObject;
+}
+
+/** A child's finalizers and status are the work of whoever handles the child, so no apply may remove them. */
+export function inheritedFields({ fieldsV1 }: ManagedFields[number]): unknown {
+  const { "f:status": status, "f:metadata": all, ...content } = isRecord(fieldsV1) ? fieldsV1 : {};
+  const { "f:finalizers": finalizers, ...metadata } = isRecord(all) ? all : {};
+  return Object.keys(metadata).length > 0 ? { ...content, "f:metadata": metadata } : content;
 }
 
 /** In a set of fields, `{}` is a member, and "." says so of one that also has members below it. */

@@ -1,5 +1,5 @@
 import { Operator } from "crdkit";
-import { ConfigMap, Deployment, Job, Pod, Secret } from "crdkit/k8s";
+import { ConfigMap, Deployment, Job, Pod, Secret, ServiceAccount } from "crdkit/k8s";
 import { beforeAll, expect, test } from "vitest";
 import { stage } from "../engine/stage.js";
 import { cluster, describeCluster } from "../support/cluster.js";
@@ -172,6 +172,45 @@ describeCluster("plan", () => {
       ["change metadata.finalizers[0]"],
       ["remove spec.minReadySeconds", "remove spec.template.spec.containers[0].env[0]"],
     ]);
+  });
+
+  test("holds for a take-over that leaves a child's finalizers and status alone", async () => {
+    const s = await setUp();
+    const metadata = { name: "part", finalizers: ["gadgets.example.com/clean-up"] };
+    const old = ownedBy(await s.create(), { metadata, spec: { size: 1 }, status: { a: "made" } });
+    await s.client.create(Gadget, old, { fieldManager: "manager" });
+    const main = Widget.reconcile({ id: "main", owns: [Gadget] }, async ({ apply }: any) => {
+      await apply(new Gadget({ metadata: { name: "part" }, spec: { size: 2 } }));
+    });
+    await s.holds([main], { takeOverFrom: { fieldManagers: ["manager"] } });
+    expect(await s.get("part", Gadget)).toMatchObject({ metadata, spec: { size: 2 }, status: { a: "made" } });
+  });
+
+  test("holds for two handlers that apply to one list of a child", async () => {
+    const s = await setUp();
+    await s.create();
+    const release = (version: number) =>
+      ["main", "sidecar"].map((name) =>
+        Widget.reconcile({ id: name, owns: [Deployment] }, async ({ apply }: any) => {
+          const deployment: any = deploymentOf("web", "web:1");
+          deployment.spec.template.spec.containers = [{ name, image: `${name}:${version}` }];
+          await apply(deployment);
+        }),
+      );
+    expect((await s.holds(release(1))).incomplete).toEqual([]);
+    const { changes, incomplete } = await s.holds(release(2));
+    expect([changes[0]!.diff.map((one) => one.new), incomplete]).toEqual([["main:2", "sidecar:2"], []]);
+  });
+
+  test("shows that an object goes with its last finalizer, and that a token changes nothing", async () => {
+    const s = await setUp();
+    await s.create({}, { finalizers: ["test.example.com/finalizer"] });
+    await s.delete();
+    await s.client.create(ServiceAccount, { metadata: s.ref("app") });
+    const path = `/api/v1/namespaces/${s.namespace}/serviceaccounts/app/token`;
+    const onStartup = ({ client }: any) => client.request({ method: "POST", path, body: { spec: {} } });
+    const plan = await s.plan([Widget.reconcile({ id: "main" }, () => {})], { onStartup });
+    expect(summary(plan)).toEqual(["delete Widget one"]);
   });
 
   test("only lists other handlers and external actions, and says where it stopped", async () => {

@@ -33,8 +33,7 @@ export function changesBetween(
   after: Stored | undefined,
   newUids: ReadonlySet<string>,
 ): ObjectChange[] {
-  if (!after || (before && isTerminating(after) && !isTerminating(before)))
-    return before ? [{ action: "delete", diff: [] }] : [];
+  if (!after || (before && isDeletion(before, after))) return before ? [{ action: "delete", diff: [] }] : [];
   const isNew = before?.metadata.uid !== after.metadata.uid;
   const shown = (change: Change): Change => {
     if (after.kind === "Secret" && secretPaths.test(change.path)) return masked(change);
@@ -53,6 +52,12 @@ export function changesBetween(
     { action: "status", diff: statusDiff.map(shown) },
   ];
   return changes.filter((change) => change.diff.length > 0);
+}
+
+/** The deletion begins, or it ends because the last finalizer has gone. */
+function isDeletion(before: Stored, after: Stored): boolean {
+  const isHeld = ({ metadata }: Stored): boolean => Boolean(metadata.finalizers?.length);
+  return isTerminating(after) && (!isTerminating(before) || (isHeld(before) && !isHeld(after)));
 }
 
 function contentOf(object: Stored): object {

@@ -7,8 +7,10 @@ import { describeTarget, groupVersionOf, groupVersionPath, targetOf } from "../.
 import type { ApiRequest, ExactRequest } from "../../client/request.js";
 import { Transport, type TransportOptions } from "../../client/transport.js";
 import { withoutFields } from "../../core/managed-fields.js";
+import { inheritedFields } from "../../core/take-over.js";
 import { applyMergePatch, mergePatch } from "../../schema/merge-patch.js";
 import type { Stored } from "../../schema/object.js";
+import { combine } from "./combine.js";
 
 /** What the writes so far would have made of one object. */
 export interface Outcome {
@@ -37,7 +39,7 @@ type Listener = (before: Stored | undefined, after: Stored | undefined) => void;
 
 /** Simulated resource versions are later than any that etcd gives. */
 const firstVersion = 10n ** 19n;
-/** Creating one of these asks a question, and stores nothing. */
+/** Creating one of these asks a question and stores nothing, as does asking for a token. */
 const reviews = /^auth(?:orization|entication)\.k8s\.io\//;
 
 /** A transport that sends only dry runs, and then answers as if they had been stored. */
@@ -61,7 +63,8 @@ export class Simulation extends Transport {
   override async request<T>(request: ExactRequest): Promise<T> {
     const place = placeOf(request);
     const isDryAnyway = [request.query?.dryRun, valueAt(request.body, ["dryRun", 0])].includes("All");
-    if (!place || isDryAnyway || reviews.test(place.apiVersion)) return super.request(request);
+    if (!place || isDryAnyway || reviews.test(place.apiVersion) || place.subresource === "token")
+      return super.request(request);
     if (request.method === "GET") return (await this.read(request, place)) as T;
     const deletes = request.method === "DELETE" || place.subresource === "eviction";
     return (await (deletes ? this.delete(request, place) : this.write(request, place))) as T;
@@ -118,8 +121,11 @@ export class Simulation extends Transport {
     const patches = new Map(outcome.patches);
     patches.delete(writer);
     patches.set(writer, mergePatch(base, reply));
-    const merged = [...patches.values()].reduce(
-      (object, patch) => applyMergePatch(object, patch),
+    const merged = [...patches].reduce<unknown>(
+      (object, [by, patch]) =>
+        by.startsWith("apply ")
+          ? combine(base, object, applyMergePatch(base, patch))
+          : applyMergePatch(object, patch),
       base,
     ) as Stored;
     return this.store({ ...place, name: reply.metadata.name }, { ...outcome, patches }, merged);
@@ -158,7 +164,7 @@ export class Simulation extends Transport {
     const managedFields = entries.filter((entry) => !gone.includes(entry));
     const kept = managedFields.map(({ fieldsV1 }) => fieldsV1);
     const left = gone.reduce<unknown>(
-      (object, { fieldsV1 }) => withoutFields(object, fieldsV1, kept),
+      (object, entry) => withoutFields(object, inheritedFields(entry), kept),
       applied,
     );
     // Some of them come back as defaults.
