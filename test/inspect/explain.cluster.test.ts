@@ -67,6 +67,7 @@ describeCluster("explain", () => {
     await s.create({ size: 1 }, { labels: { tier: "web" } });
     expect(standing(await s.outside())).toMatchObject({
       first: expect.stringMatching(/^due: .*only the running operator knows/),
+      server: 'blocked: it comes after "first"; only the running operator knows whether that has succeeded',
       size: "done: its filters passed for the first time, so it only recorded spec.size",
     });
     expect([runs, s.writes().filter(({ path }) => !path.includes("reviews"))]).toEqual([0, []]);
@@ -121,6 +122,22 @@ describeCluster("explain", () => {
       events,
       handlers: Array(2).fill({ state: "failed", reason: "the quota is used up" }),
     });
+  });
+
+  test("tells a delete handler that fails from one that waits", async () => {
+    let fails = true;
+    const bye = Widget.onDelete({ id: "bye", backoff: "50ms" }, ({ waitFor }: any) => {
+      if (fails) throw new Error("the cloud says no");
+      waitFor(false, "a backup");
+    });
+    const s = await setUp([bye, Widget.reportReady()]);
+    await s.create({}, { finalizers: ["test.example.com/finalizer"] });
+    await s.delete();
+    await s.run();
+    const said = async () => standing(await s.outside()).bye;
+    await expect.poll(said).toMatch(/^failed: the cloud says no/);
+    fails = false;
+    await expect.poll(said).toMatch(/^waiting: waiting for a backup/);
   });
 
   test("names a pause, and another party's finalizer", async () => {

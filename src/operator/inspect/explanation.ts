@@ -61,16 +61,17 @@ export async function explainObject(
 
   const object = worker?.object ?? (await services.cluster.read(descriptor, ref)).object;
   if (!object) return undefined;
+  const events = await eventsOf(object);
   const { handlers, state } = worker
     ? fromInside(worker)
-    : fromOutside(new Worker(controller, key, object, true));
+    : fromOutside(new Worker(controller, key, object, true), events);
   return {
     ...subject,
     handlers,
     problems: [...storageProblems(state), ...(worker ? [] : lateReports(state)), ...foreignFinalizers(state)],
     conditions: conditionsOf(object),
     children: childrenOf(controller, object),
-    events: await eventsOf(object),
+    events,
   };
 }
 
@@ -103,7 +104,7 @@ function fromInside(worker: Worker): Standing {
 }
 
 /** The worker is never woken, so it runs nothing. It knows what a process that has just started would. */
-function fromOutside(worker: Worker): Standing {
+function fromOutside(worker: Worker, events: readonly RecentEvent[]): Standing {
   try {
     if (worker.notReady() === undefined) {
       worker.dispatch({ type: "caughtUp" });
@@ -111,19 +112,46 @@ function fromOutside(worker: Worker): Standing {
       worker.dispatch({ type: "prepared", records: preparedRecords(worker.state, passes, worker.now) });
       worker.dispatch({ type: "handledElsewhere", now: worker.now });
     }
-    const handlers = verdictsOf(worker).map(([handler, verdict]) => {
-      const isGuess = verdict.state === "due" && !handlerState(worker.state, handler).last;
-      const known =
-        traitsOf(handler).stores === "progress"
-          ? `${verdict.reason}, and no success is stored`
-          : "it runs at each start";
-      const reason = handler.schedule ? verdict.reason : `${known}; ${onlyTheOperatorKnows}`;
-      return explained(handler, isGuess ? { ...verdict, reason } : verdict);
-    });
+    const verdicts = new Map(verdictsOf(worker));
+    const handlers = [...verdicts.keys()].map((handler) =>
+      explained(handler, asSeenFromOutside(worker.state, verdicts, handler, events)),
+    );
     return { handlers, state: worker.state };
   } finally {
     worker.dispose();
   }
+}
+
+/** Says so where a verdict rests on a run that has left no trace on the object. */
+function asSeenFromOutside(
+  state: ObjectState,
+  verdicts: ReadonlyMap<Definition, Verdict>,
+  handler: Definition,
+  events: readonly RecentEvent[],
+): Verdict {
+  const verdict = verdicts.get(handler)!;
+  const isGuess = (one: Definition): boolean =>
+    verdicts.get(one)?.state === "due" && !handlerState(state, one).last && !one.schedule;
+  const storesProgress = (one: Definition): boolean => traitsOf(one).stores === "progress";
+  if (isGuess(handler)) {
+    const known = storesProgress(handler)
+      ? `${verdict.reason}, and no success is stored`
+      : "it runs at each start";
+    return { ...verdict, reason: `${known}; ${onlyTheOperatorKnows}` };
+  }
+  const earlier = verdict.follows && handler.after.find((one) => verdicts.get(one)?.state !== "done");
+  if (earlier && isGuess(earlier) && !storesProgress(earlier))
+    return {
+      ...verdict,
+      reason: `${verdict.reason}; only the running operator knows whether that has succeeded`,
+    };
+
+  // During a deletion the condition gives the reason, and only an Event shows that it is a failure.
+  const prefix = `Handler "${handler.id}" failed: `;
+  const hasFailed = events.some(
+    ({ message }) => message.startsWith(prefix) && verdict.reason.startsWith(message.slice(prefix.length)),
+  );
+  return verdict.state === "waiting" && hasFailed ? { ...verdict, state: "failed" } : verdict;
 }
 
 /** A handler that crdkit has added is left out until it has work. */
