@@ -200,7 +200,10 @@ function storedConditions(object: Stored): readonly unknown[] {
 
 function conditionsOf(object: Stored): Explanation["conditions"] {
   return storedConditions(object).map((condition) => {
-    const text = (name: string): string => [valueAt(condition, [name]) ?? ""].join();
+    const text = (name: string): string => {
+      const value = valueAt(condition, [name]) ?? "";
+      return typeof value === "string" ? value : JSON.stringify(value);
+    };
     return { type: text("type"), status: text("status"), reason: text("reason"), message: text("message") };
   });
 }
