@@ -24,9 +24,9 @@ export function identityProblems(descriptor: Descriptor, object: Fields, old: Fi
 }
 
 function createProblems({ builtIn, kind }: Descriptor, metadata: Fields): Problem[] {
-  // A TokenReview and its like are questions, which are never stored.
-  const isQuestion = builtIn && kind.endsWith("Review");
-  return metadata.name || metadata.generateName || isQuestion
+  // A TokenReview and its like are questions, which are never stored. The server names a LimitRange itself.
+  const needsNone = builtIn && (kind.endsWith("Review") || kind === "LimitRange");
+  return metadata.name || metadata.generateName || needsNone
     ? []
     : [metadataProblem(["name"], "is required: set it, or generateName")];
 }
