@@ -2,6 +2,7 @@ import type { CelError, CelInput, CelResult } from "@bufbuild/cel";
 import { cel } from "../libraries.js";
 import type { Path } from "../problem.js";
 import type { CelRule, Schema } from "../schema.js";
+import type { CostMeter } from "./cost.js";
 import { sharedReason } from "./errors.js";
 import { optional } from "./opaque.js";
 import { compile, type Program, type Variables } from "./program.js";
@@ -21,6 +22,7 @@ export function evaluateRule(
   schema: Schema,
   value: unknown,
   old: unknown,
+  meter: CostMeter,
 ): Violation | undefined {
   const program = compile(rule.rule);
   if (!program || (program.usesOldSelf && old === undefined && !rule.optionalOldSelf)) return undefined;
@@ -36,12 +38,13 @@ export function evaluateRule(
   const run = (expression: Program, optionalOldSelf = false): CelResult => {
     const oldSelf = expression.usesOldSelf && old !== undefined ? variable(old) : undefined;
     const wrapped = optionalOldSelf && !cel().isCelError(oldSelf) ? optional(oldSelf) : oldSelf;
-    return expression.run({ self: variable(value), oldSelf: wrapped } as Variables);
+    return meter.measure(() => expression.run({ self: variable(value), oldSelf: wrapped } as Variables));
   };
 
   const result = run(program, rule.optionalOldSelf);
   const fixedMessage =
     rule.message?.trim() || `must satisfy the rule ${rule.rule.trim().replace(/\s*\n\s*/g, " ")}`;
+  if (meter.exceeded) return { path: [], message: `${fixedMessage} (${meter.exceeded})`, ratchets: false };
   if (cel().isCelError(result)) {
     const reason = sharedReason(result);
     return reason

@@ -1,5 +1,6 @@
 import type { CelEnv, CelInput, CelResult } from "@bufbuild/cel";
 import { cel } from "../libraries.js";
+import { costFunctions } from "./cost.js";
 import { coreFunctions } from "./library/core.js";
 import { formatFunctions } from "./library/format.js";
 import { listFunctions } from "./library/lists.js";
@@ -26,6 +27,7 @@ const controlFlow = new Set(["_&&_", "_||_", "_?_:_", "@not_strictly_false"]);
 function createEnvironment(): CelEnv {
   const libraries = [
     coreFunctions,
+    costFunctions,
     stringFunctions,
     listFunctions,
     regexFunctions,

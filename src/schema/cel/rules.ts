@@ -4,6 +4,7 @@ import { anywhere, fieldSchema, perNode } from "../nodes.js";
 import type { Path, Problem } from "../problem.js";
 import { type Change, isUntouched, previousItems } from "../ratchet.js";
 import type { CelRule, Schema } from "../schema.js";
+import { CostMeter } from "./cost.js";
 import { evaluateRule } from "./evaluate.js";
 import { asResource } from "./values.js";
 
@@ -58,11 +59,13 @@ export function statusRuleProblems(
 
 function walkObject(root: Change, selectionFor: (field: string) => Selection): Problem[] {
   const problems: Problem[] = [];
+  const meter = new CostMeter();
 
   function check(schema: Schema, value: unknown, old: unknown, path: Path, selection: Selection): void {
     for (const rule of schema.rules ?? []) {
+      if (meter.exceeded) return;
       if (!selection.includes(rule) || (old === undefined && onlyForbidsChange(rule))) continue;
-      const violation = evaluateRule(rule, schema, value, old);
+      const violation = evaluateRule(rule, schema, value, old, meter);
       if (!violation || (violation.ratchets && root.old !== undefined && isUntouched(root, path))) continue;
       problems.push({ path: [...path, ...violation.path], rule: "cel", message: violation.message });
     }

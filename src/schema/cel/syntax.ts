@@ -20,7 +20,7 @@ export function parseRule(source: string): Expr {
     if (field) return `[${optionalMark}"${field}"]`;
     return opening ? opening + optionalMark : text;
   });
-  return lowerAccess(expandMacros(cel().parse(marked).expr));
+  return lowerAccess(expandMacros(withCharges(cel().parse(marked).expr)));
 }
 
 /** Replaces each direct child of an expression, in place. */
@@ -144,6 +144,47 @@ function callOf(at: Expr, name: string, args: Expr[]): Expr {
 function stringLiteral(at: Expr, value: string): Expr {
   const constantKind = { case: "stringValue", value } as const;
   return { ...at, exprKind: { case: "constExpr", value: { $typeName: "cel.expr.Constant", constantKind } } };
+}
+
+/** The server counts 1 for a call of these. Others, such as `==` on empty strings, may be free. */
+const unitCost = new Set(["@not_strictly_false", "!_", "_-_", "_*_", "_/_", "_%_"]);
+
+/** The least that the server counts for an expression, whatever the values are. */
+function leastCost(expr: Expr | undefined): number {
+  if (!expr) return 0;
+  const { case: kind, value: node } = expr.exprKind;
+  if (kind === "identExpr") return 1;
+  if (kind === "selectExpr") return node.testOnly ? 0 : leastCost(node.operand);
+  if (kind === "comprehensionExpr") return leastCost(node.iterRange);
+  // A method may be a macro, which does not evaluate its arguments.
+  if (kind !== "callExpr" || node.target) return 0;
+  const evaluated = /^_(&&_|\|\|_|\?_:_)$/.test(node.function) ? node.args.slice(0, 1) : node.args;
+  return evaluated.reduce((sum, one) => sum + leastCost(one), unitCost.has(node.function) ? 1 : 0);
+}
+
+/** Makes each turn of a loop, and each search of a list that is not written out, report its cost. */
+function withCharges(expr: Expr): Expr {
+  const { case: kind, value: node } = expr.exprKind;
+  const charged = (cost: number, part: Expr): Expr => fill(`__charge(${cost}, _0)`, [part]);
+  if (kind === "comprehensionExpr") {
+    // A turn of `all` or `exists` that is taken evaluates both the result so far and the item's verdict.
+    const step = node.loopStep!.exprKind;
+    const parts =
+      step.case === "callExpr" && /^_(&&|\|\|)_$/.test(step.value.function)
+        ? step.value.args
+        : [node.loopStep];
+    const cost = [node.loopCondition, ...parts].reduce((sum, part) => sum + leastCost(part), 0);
+    mapChildren(expr, withCharges);
+    node.loopCondition = charged(Math.max(cost, 1), node.loopCondition!);
+    return expr;
+  }
+  mapChildren(expr, withCharges);
+  if (kind !== "callExpr") return expr;
+  const isLoopOverPairs = node.target && node.args.length > 2 && macroTemplate(node) !== undefined;
+  if (isLoopOverPairs) node.args[2] = charged(1, node.args[2]!);
+  if (node.function === "@in" && /^(ident|select)Expr$/.test(node.args[1]!.exprKind.case ?? ""))
+    node.args[1] = fill("__chargeItems(_0)", [node.args[1]!]);
+  return expr;
 }
 
 function isTypeName(expr: Expr): boolean {
