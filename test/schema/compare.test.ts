@@ -51,7 +51,10 @@ const table: [string, Schema, Schema, string, string][] = [
   ["default that is counted", object({}, { maxProperties: 1 }), object({ a: int({ default: 1 }) }, { maxProperties: 1 }), "x.a added writers?", "x.a removed readers+writers"],
   ["nullable", string({ nullable: true }), text, "x nullable writers", "x nullable readers"],
   ["pattern", text, string({ pattern: "a" }), "x pattern writers", ""],
-  ["other pattern", string({ pattern: "a" }), string({ pattern: "b" }), "x pattern writers?", "x pattern writers?"],
+  ["other pattern", string({ pattern: "a" }), string({ pattern: "b" }), "x pattern writers", "x pattern writers"],
+  ["wider pattern", string({ pattern: "^v\\d+\\.\\d+(-rc)?$" }), string({ pattern: "^v\\d+\\.\\d+(-rc|-beta)?$|^latest$" }), "x pattern writers?", "x pattern writers?"],
+  ["narrower class", string({ pattern: "^[a-z]{3}-[\\w.]+$" }), string({ pattern: "^[a-z]{3}-\\w+$" }), "x pattern writers", "x pattern writers?"],
+  ["pattern that loses only what was too long", string({ pattern: "^a+$", maxLength: 3 }), string({ pattern: "^a{1,3}$", maxLength: 3 }), "x pattern writers?", "x pattern writers?"],
   ["format", text, string({ format: "uri" }), "x format writers", "x format readers?"],
   ["other format", string({ format: "date" }), string({ format: "date-time" }), "x format readers+writers", "x format readers+writers"],
   ["unchecked format", text, string({ format: "invented" }), "", ""],
@@ -74,7 +77,7 @@ const table: [string, Schema, Schema, string, string][] = [
   ["embedded", fields(), fields({ embedded: true }), "x embedded writers", "x embedded readers+writers"],
   ["rule", fields(), rules("has(self.a)"), "x cel writers", ""],
   ["other rule", rules("has(self.a)"), rules("has(self.b)"), "x cel writers?", "x cel writers?"],
-  ["rule for a new field", object({ a: text }), rules("!has(self.b) || has(self.a)"), "x cel writers?", "x.b removed readers+writers"],
+  ["rule for a new field", object({ a: text }), rules("!has(self.b) || has(self.a)"), "", "x.b removed readers+writers"],
   ["rule layout and message", rules("self.a=='a'"), fields({ rules: [{ rule: "self.a ==\n 'a'", message: "m" }] }), "", ""],
   ["space in a rule's string", rules("self.a == 'a b'"), rules("self.a == 'ab'"), "x cel writers?", "x cel writers?"],
   ["oneOf", fields(), fields({ oneOf: [hasA, hasB] }), "x oneOf writers", ""],
@@ -103,4 +106,28 @@ test("declaring apiVersion, kind and metadata changes nothing", () => {
 test("a message names what was and what is", () => {
   const [change] = compareSchemas(object({ x: int({ maximum: 9 }) }), object({ x: int({ maximum: 5 }) }));
   expect(change?.message).toBe("maximum changed from 9 to 5");
+});
+
+// prettier-ignore
+test.for([
+  ["!has(self.tls) || self.tls.port > 0", ""],
+  ["has(self.tls) ? self.mode == 'Secure' : true", ""],
+  ["self.mode != 'Secure' || has(self.tls)", ""],
+  ["!has(self.routes) || self.routes.all(r, !(has(r.retry) && has(r.path)))", ""],
+  ["self.routes.all(r, !has(r.retry))", "x cel writers?"],
+  ["self.mode != 'Plain' || has(self.tls)", "x cel writers?"],
+  ["has(self.tls)", "x cel writers?"],
+  ["!has(self.level) || self.mode == 'Secure'", "x cel writers?"],
+  ["!has(oldSelf.tls) || has(self.tls)", "x cel writers?"],
+  ["!has(self.routes) || self.routes.exists(r, !has(r.retry))", "x cel writers?"],
+  ["has(self.routes)", "x cel writers"],
+])("beside new optional fields with limits and rules of their own, the rule %s gives %j", ([rule, expected]) => {
+  const routes = (more = {}): Schema => ({ type: "array", items: object({ path: text, ...more }) });
+  const tls = object({ port: int({ minimum: 1 }), name: string({ pattern: "^a", maxLength: 3 }) }, { required: ["port"], rules: [{ rule: "self.port != 80" }] });
+  const before = object({ mode: string({ enum: ["Plain"] }), routes: routes() }, { required: ["mode"] });
+  const after = object(
+    { mode: string({ enum: ["Plain", "Secure"] }), routes: routes({ retry: int({ maximum: 3 }) }), tls, level: int({ default: 1 }) },
+    { required: ["mode"], rules: [{ rule }] },
+  );
+  expect(changes(before, after)).toBe([expected, "x.mode enum readers?"].filter(Boolean).join(", "));
 });

@@ -3,6 +3,7 @@ import type { Schema } from "../schema.js";
 import { structureProblems } from "../structure/structure.js";
 import { breaks, type NodeChange, mayBreak } from "./change.js";
 import { kindsOf } from "./types.js";
+import { textThatStopsMatching } from "./witness.js";
 
 /** Bounds, patterns and formats. Those that loosen, or that bind a type which was not allowed, are harmless. */
 export function limitChanges(before: Schema, after: Schema): NodeChange[] {
@@ -45,11 +46,11 @@ function* stringChanges(before: Schema, after: Schema): Iterable<NodeChange> {
   if (after.pattern && !before.pattern)
     yield breaks(["writers"], "pattern", `pattern ${after.pattern} added`);
   else if (after.pattern && after.pattern !== before.pattern) {
-    yield mayBreak(
-      ["writers"],
-      "pattern",
-      `pattern changed from ${before.pattern} to ${after.pattern}: check that it matches all that it did`,
-    );
+    const change = `pattern changed from ${before.pattern} to ${after.pattern}`;
+    const lost = before.enum?.length ? undefined : textThatStopsMatching(before, after.pattern);
+    yield lost === undefined
+      ? mayBreak(["writers"], "pattern", `${change}: check that it matches all that it did`)
+      : breaks(["writers"], "pattern", `${change}: it no longer matches ${JSON.stringify(lost)}`);
   }
 
   const [old, now] = [checkedFormat(before.format), checkedFormat(after.format)];

@@ -1,6 +1,7 @@
-import { canonicalJson, own } from "../../base/json.js";
+import { canonicalJson } from "../../base/json.js";
 import type { CelRule, Schema } from "../schema.js";
 import { breaks, type NodeChange, mayBreak } from "./change.js";
+import { bindsOnlyWhatIsNew, newFieldNames } from "./new-fields.js";
 
 /** A rule without its messages and its layout. */
 function meaning({ rule, optionalOldSelf = false }: CelRule): string {
@@ -15,8 +16,9 @@ function rulesOnlyIn(schema: Schema, other: Schema): CelRule[] {
 
 export function* ruleChanges(before: Schema, after: Schema): Iterable<NodeChange> {
   const replacesOthers = rulesOnlyIn(before, after).length > 0;
-  const newFields = Object.keys(after.properties ?? {}).filter((name) => !own(before.properties, name));
   for (const { rule } of rulesOnlyIn(after, before)) {
+    if (bindsOnlyWhatIsNew(rule, before, after)) continue;
+    const newFields = newFieldNames(before, after);
     const text = rule.trim().replace(/\s*\n\s*/g, " ");
     const advice = "check that it passes all that was valid";
     if (replacesOthers) yield mayBreak(["writers"], "cel", `rule changed to ${text}: ${advice}`);
