@@ -1,14 +1,17 @@
 import type ts from "typescript";
 import type { Crd, KindDefinition } from "../../../src/crd/crd.js";
+import type { Conversion } from "../../../src/handlers/webhooks/define.js";
 import type { Operator } from "../../../src/index.js";
 import { valuesSchema } from "../../../src/schema/nodes.js";
 import type { Schema } from "../../../src/schema/schema.js";
+import { missingRoutes } from "../../../src/webhooks/routes.js";
 import { emitKind } from "../../emit/index.js";
 import { kindFile } from "../../model/layout.js";
 import { kindKey } from "../../output/lock.js";
 import { counted } from "../../words.js";
 import { changeFinding, successorOf, type CrdChange } from "../crd-changes.js";
 import { finding, type Finding } from "../findings.js";
+import { presenceAt, type Payload, type Presence } from "./payloads.js";
 import { Project, typeProblems } from "./project.js";
 import { anyField, generatedUsage, type WrittenFields } from "./usage.js";
 
@@ -20,7 +23,16 @@ interface UsedKind {
   readonly after: KindDefinition | undefined;
   /** Its generated file. Undefined if the class comes compiled, from a package. */
   readonly file: string | undefined;
+  /** The status fields that it writes. */
   readonly written: WrittenFields;
+  /** The objects that it applies, creates or patches, and those that its webhooks return. */
+  readonly sent: readonly Sent[];
+  readonly isConverted: boolean;
+}
+
+interface Sent {
+  readonly form: Payload["form"];
+  readonly at: (path: readonly string[]) => Presence;
 }
 
 /** Judges changes to CRDs for one operator: what breaks it is an error, and the rest are warnings. */
@@ -31,18 +43,36 @@ export async function operatorFindings(
   after: readonly Crd[],
   changes: readonly CrdChange[],
 ): Promise<Finding[]> {
-  const { handlers, indices } = operator["~definition"];
+  const { handlers, indices, webhooks } = operator["~definition"];
   const project = new Project(file);
-  const usage = generatedUsage(project.compile());
-  for (const generated of usage.keys()) project.requireRuntimeTypes(generated);
-  const watched = new Set([...handlers, ...indices].map(({ kind }) => kindKey(kind)));
+  const program = project.compile();
+  const checker = program.getTypeChecker();
+  const { files, literals } = generatedUsage(program);
+  for (const generated of files.keys()) project.requireRuntimeTypes(generated);
+  const conversions = [...(webhooks?.conversions.values() ?? [])].flat();
+  const owned = handlers.flatMap(({ owns }) => owns);
+  const declared = new Set(
+    [
+      ...[...handlers, ...indices, ...(webhooks?.admissions ?? []), ...conversions].map(({ kind }) => kind),
+      ...handlers.flatMap(({ reads }) => reads),
+      ...conversions.map(({ to }) => to),
+      ...owned,
+    ].map(kindKey),
+  );
 
   const used = before.flatMap((crd) =>
     crd.versions.flatMap(({ name: version, definition }): UsedKind[] => {
       const key = kindKey(definition);
-      const [generated, written = []] =
-        [...usage].find(([name]) => name.endsWith(`/${kindFile(definition)}`)) ?? [];
-      if (generated === undefined && !watched.has(key)) return [];
+      const [generated, writes] =
+        [...files].find(([name]) => name.endsWith(`/${kindFile(definition)}`)) ?? [];
+      const payloads = [
+        ...(writes?.payloads ?? []),
+        ...(literals.get(`${definition.apiVersion}/${definition.kind}`) ?? []),
+      ];
+      if (generated === undefined && !declared.has(key) && payloads.length === 0) return [];
+      // A child that is made out of the compiler's sight, as from a template, may have any field.
+      if (payloads.length === 0 && owned.some((kind) => kindKey(kind) === key))
+        payloads.push({ type: checker.getAnyType(), isChecked: false, form: "whole" });
       const into = handlers.flatMap(({ kind, into }) =>
         kindKey(kind) === key && into !== undefined ? [into] : [],
       );
@@ -54,7 +84,12 @@ export async function operatorFindings(
           before: definition,
           after: next?.definition,
           file: generated,
-          written: new Set([...written, ...into]),
+          written: new Set([...(writes?.status ?? []), ...into]),
+          sent: payloads.map((payload) => ({
+            form: payload.form,
+            at: (path) => presenceAt(checker, payload, path),
+          })),
+          isConverted: webhooks?.conversions.has(crd.name) ?? false,
         },
       ];
     }),
@@ -64,10 +99,40 @@ export async function operatorFindings(
     const affected = used.filter(
       ({ crd, version }) => crd === change.crd && version === (change.version ?? version),
     );
-    return changeFinding(change, change.certain && affected.some((kind) => breaks(change, kind)));
+    return changeFinding(
+      change,
+      affected.some((kind) => breaks(change, kind)),
+    );
   });
-  if (used.length > 0) return [...(await typeFindings(project, file, used)), ...judged];
+  const unconvertible = after.flatMap((crd) =>
+    missingConversions(crd, before, webhooks?.conversions.get(crd.name)),
+  );
+  if (used.length > 0) return [...(await typeFindings(project, file, used)), ...unconvertible, ...judged];
   return [finding("warning", { file }, { message: "the operator uses none of the old CRDs" }), ...judged];
+}
+
+/** The server sends the operator's webhook every version that is served or stored, a new one included. */
+function missingConversions(
+  crd: Crd,
+  before: readonly Crd[],
+  conversions: readonly Conversion[] | undefined,
+): Finding[] {
+  const inUse = ({ versions }: Crd): string[] =>
+    versions
+      .filter(({ served, storage }) => served || storage)
+      .map(({ definition }) => definition.apiVersion);
+  const old = before.find(({ name }) => name === crd.name);
+  if (!conversions || !old || inUse(crd).every((version) => inUse(old).includes(version))) return [];
+  const message = missingRoutes(crd.name, conversions, inUse(crd));
+  if (message === undefined) return [];
+  const details = {
+    kind: crd.kind,
+    name: crd.name,
+    rule: "conversion",
+    breaks: ["readers", "writers"] as const,
+    message,
+  };
+  return [finding("error", crd.document.placeOf(["spec", "versions"]), details)];
 }
 
 /** The runtime asks the cluster about subresources, and uses no selectable fields. */
@@ -81,14 +146,38 @@ const harmlessToOperators = new Set([
 /** The compiler knows whether the code really writes a value that these rule out. */
 const shownByTypes = new Set(["removed", "required", "enum", "nullable"]);
 
-function breaks({ path, rule, breaks: sides }: CrdChange, { file, written }: UsedKind): boolean {
-  if (path === undefined) return !harmlessToOperators.has(rule);
-  // Without the types to check against, any breaking change has to count.
-  if (file === undefined) return true;
+/** A change to one of these may be harmless, but nothing can show that it is for the values that the operator writes. */
+const undecidable = new Set(["cel", "pattern", "allOf", "anyOf", "oneOf", "not"]);
 
-  const [top, field, ...deeper] = path;
-  if (top !== "status" || !sides.includes("writers") || written.size === 0 || rule === "default")
+function breaks(change: CrdChange, kind: UsedKind): boolean {
+  const { path, rule, certain } = change;
+  if (rule === "conversion") return kind.isConverted && change.message.includes("to None");
+  if (path === undefined) return certain && !harmlessToOperators.has(rule);
+  // Without the types to check against, any breaking change has to count.
+  if (kind.file === undefined && certain) return true;
+  if (!change.breaks.includes("writers") || rule === "default" || !(certain || undecidable.has(rule)))
     return false;
+  return (
+    breaksStatus(path, rule, kind.written) || kind.sent.some((payload) => breaksPayload(path, rule, payload))
+  );
+}
+
+function breaksPayload(path: readonly string[], rule: string, { form, at }: Sent): boolean {
+  const presence = at(path);
+  if (rule === "required") {
+    const parent = at(path.slice(0, -1));
+    // A type of which nothing is known may lack the field as well as have it.
+    const isUnknown = presence === "unseen" && at([...path.slice(0, -1), "(no such field)"]) === "unseen";
+    return form === "whole" && parent !== "absent" && (presence === "absent" || isUnknown);
+  }
+  // A field too many is a type error only in a literal, so a removed one counts wherever it comes from.
+  return presence === "unseen" || (presence === "checked" && (rule === "removed" || !shownByTypes.has(rule)));
+}
+
+function breaksStatus(path: readonly string[], rule: string, written: WrittenFields): boolean {
+  const [top, field, ...deeper] = path;
+  // A write to the status runs the rules of the root too.
+  if (written.size === 0 || (top !== undefined && top !== "status")) return false;
   if (field === undefined || field === "*") return true;
   const isWritten = written.has(field) || written.has(anyField);
   if (deeper.length > 0) return isWritten && !shownByTypes.has(rule);
