@@ -1,18 +1,18 @@
-import { checkNames } from "../codegen/arguments.js";
+import { checkLists, checkNames } from "../codegen/arguments.js";
+import { withBaseline, type BaselineOptions } from "../codegen/check/baseline.js";
 import { changeFinding, compareCrds } from "../codegen/check/crd-changes.js";
 import type { Report } from "../codegen/check/findings.js";
-import { readCrds } from "../codegen/read/crds.js";
+import { isSkipped, sharedOptionNames, type InputOptions } from "../codegen/check/options.js";
+import { readCrds, readEarlierCrds } from "../codegen/read/crds.js";
 import { requireOnePipe } from "../codegen/read/sources.js";
 import { counted } from "../codegen/words.js";
-import type { Notify } from "../src/base/input-error.js";
 import { checkOptions } from "../src/base/options.js";
+import type { Crd } from "../src/crd/crd.js";
 
 /** The options of `diff`. */
-export interface DiffOptions {
+export interface DiffOptions extends BaselineOptions, InputOptions {
   /** A file that default-exports an `Operator`. Only what breaks it is then an error. Default: none. */
   readonly operator?: string | undefined;
-  /** Gets remarks that are not findings, such as a skipped file. Default: they are dropped. */
-  readonly onNotice?: Notify | undefined;
 }
 
 /**
@@ -20,11 +20,19 @@ export interface DiffOptions {
  * may or may not break a client is a warning, and one that cannot is not reported.
  */
 export async function diff(oldSource: string, newSource: string, options: DiffOptions = {}): Promise<Report> {
-  checkOptions("diff", options, { operator: true, onNotice: true });
+  checkOptions("diff", options, { ...sharedOptionNames, operator: true });
   checkNames("diff", { oldSource, newSource });
+  checkLists("diff", { exclude: options.exclude, skip: options.skip });
   requireOnePipe([oldSource, newSource]);
-  const before = await readCrds([oldSource], options.onNotice);
-  const after = await readCrds([newSource], options.onNotice);
+  return withBaseline("diff", options, () => compareSources(oldSource, newSource, options));
+}
+
+async function compareSources(oldSource: string, newSource: string, options: DiffOptions): Promise<Report> {
+  const { exclude, skip, onNotice: notify } = options;
+  const isWanted = ({ versions }: Crd): boolean =>
+    !versions.some(({ definition }) => isSkipped(definition, skip));
+  const before = (await readEarlierCrds(oldSource, notify, exclude)).filter(isWanted);
+  const after = await readCrds([newSource], notify, exclude);
   const changes = compareCrds(before, after);
   const summary = `Compared ${counted(before.length, "CRD")}`;
   if (options.operator === undefined)

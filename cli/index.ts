@@ -1,6 +1,8 @@
 // `crdkit/codegen`: the commands as functions. They print nothing, and throw an InputError on bad input.
 export { check, type CheckOptions } from "../codegen/check/check.js";
 export { diff, type DiffOptions } from "./diff.js";
+export type { BaselineOptions } from "../codegen/check/baseline.js";
+export type { InputOptions } from "../codegen/check/options.js";
 export type { Finding, Report } from "../codegen/check/findings.js";
 export { validate, type ValidateOptions } from "../codegen/check/validate.js";
 export { manifests, type ManifestsOptions } from "./deploy/manifests.js";

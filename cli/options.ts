@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, relative, resolve } from "node:path";
 import process from "node:process";
 import { Argument, InvalidArgumentError, Option } from "commander";
+import { isGit } from "../codegen/read/git.js";
 import { isUrl } from "../codegen/read/sources.js";
 import { valueAt } from "../src/base/json.js";
 
@@ -58,7 +59,7 @@ export function kubeconfigOption(): Option {
  */
 export function typedPath(path: string, env = process.env, cwd = process.cwd()): string {
   const { INIT_CWD: typedIn, npm_package_json: manifest, npm_lifecycle_event: scriptName } = env;
-  if (path === "-" || isUrl(path) || isAbsolute(path)) return path;
+  if (path === "-" || isUrl(path) || isGit(path) || isAbsolute(path)) return path;
   if (!typedIn || !manifest || !scriptName || typedIn === cwd || dirname(manifest) !== cwd) return path;
 
   // These variables are inherited, so make sure that the script runs crdkit itself.

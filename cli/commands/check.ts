@@ -1,15 +1,14 @@
 import type { Command } from "commander";
 import { tuneForBatchWork } from "../jit.js";
 import { kubeconfigOption, noCacheOption, outOption } from "../options.js";
-import { formatOption, printReport, type Format } from "../report.js";
+import { failOnOption, formatOption, printReport, type ReportFlags } from "../report.js";
 import { printNotice, progress } from "../terminal.js";
 
-interface CheckFlags {
+interface CheckFlags extends ReportFlags {
   readonly out: string;
   readonly cluster?: boolean;
   readonly kubeconfig?: string;
   readonly cache: boolean;
-  readonly format: Format;
 }
 
 export function addCheck(program: Command): void {
@@ -20,11 +19,14 @@ export function addCheck(program: Command): void {
     .option("--cluster", "also compare with the CRDs that are installed; implied by --kubeconfig")
     .addOption(kubeconfigOption())
     .addOption(noCacheOption())
+    .addOption(failOnOption())
     .addOption(formatOption())
-    .action(async ({ format, kubeconfig, ...flags }: CheckFlags) => {
+    .action(async ({ format, failOn, kubeconfig, ...flags }: CheckFlags) => {
       tuneForBatchWork();
       const { check } = await import("../../codegen/check/check.js");
       const output = { onNotice: printNotice, onProgress: progress("Compared") };
-      await printReport(format, () => check({ ...flags, kubeConfig: kubeconfig, ...output }));
+      await printReport("check", { format, failOn }, () =>
+        check({ ...flags, kubeConfig: kubeconfig, ...output }),
+      );
     });
 }

@@ -30,16 +30,14 @@ export interface Report {
   readonly findings: readonly Finding[];
   /** What was looked at, such as `Validated 3 objects`. */
   readonly summary: string;
+  /** With a baseline: the findings that it accepts, which are not among `findings`. */
+  readonly accepted?: readonly Finding[];
 }
 
 type Details = Pick<Finding, "message"> & Partial<Omit<Finding, "severity" | "file" | "line">>;
 
 export function finding(severity: Finding["severity"], { file, line = 1 }: Place, details: Details): Finding {
   return { severity, file, line, kind: "", name: "", path: "", ...details };
-}
-
-export function hasErrors({ findings }: Report): boolean {
-  return findings.some(({ severity }) => severity === "error");
 }
 
 /** `spec.ports[].name` */

@@ -1,9 +1,11 @@
 import { readdirSync } from "node:fs";
 import { sep } from "node:path";
 import { kindName, type Crd } from "../../src/crd/crd.js";
+import { autoscalerV1 } from "../../src/schema/built-in-rules/index.js";
 import type { Descriptor, Kind } from "../../src/schema/kind.js";
 import { closestName } from "../../src/schema/suggest.js";
 import { splitApiVersion } from "../read/kind-names.js";
+import { removalOf } from "./removed-apis.js";
 
 export interface TypeName {
   readonly apiVersion: string;
@@ -16,10 +18,13 @@ export interface NoSchema {
   readonly message: string;
 }
 
-/** The schema for objects of a type: that of the first CRD that defines its kind, or a built-in one. */
+let builtIns: ReturnType<typeof builtInKinds> | undefined;
+
+/** The schema for objects of a type: that of the first CRD that defines its kind, or a built-in one. `minor` is the cluster's version. */
 export async function findSchema(
   { apiVersion, kind }: TypeName,
   crds: readonly Crd[],
+  minor?: number,
 ): Promise<Descriptor | NoSchema> {
   if (kind === "") return { field: "kind", message: "is required" };
   if (!kindName.test(kind)) return { field: "kind", message: "must be a name such as Widget" };
@@ -37,15 +42,25 @@ export async function findSchema(
     return served.find(({ name }) => name === version)?.definition ?? { field: "apiVersion", message };
   }
 
-  const builtIns = builtInKinds();
+  builtIns ??= builtInKinds();
   const builtIn = builtIns.find((one) => one.apiVersion === apiVersion && one.kind === kind);
   if (builtIn) return loadBuiltIn(builtIn);
+
+  if (apiVersion === "autoscaling/v1" && kind === "HorizontalPodAutoscaler")
+    return autoscalerV1((await findSchema({ apiVersion: "autoscaling/v2", kind }, [])) as Descriptor);
 
   const known = [
     ...crds.flatMap(({ versions }) => versions.map(({ definition }) => definition)),
     ...builtIns,
   ];
-  return unknownType({ apiVersion, kind }, known);
+  const unknown = unknownType({ apiVersion, kind }, known);
+  const removal = removalOf({ apiVersion, kind });
+  if (!removal) return unknown;
+  const { since, advice } = removal;
+  const isGone = minor === undefined ? unknown.field !== undefined : minor >= since;
+  return isGone
+    ? { field: "apiVersion", message: `does not serve ${kind} from Kubernetes 1.${since} on: ${advice}` }
+    : { message: `${apiVersion} does not serve this kind from Kubernetes 1.${since} on: ${advice}` };
 }
 
 /** A type that no cluster can serve is the object's fault. Any other may only lack its CRD here. */
@@ -67,7 +82,7 @@ function unknownType({ apiVersion, kind }: TypeName, known: readonly TypeName[])
 
   const home = known.find((one) => one.kind === kind)?.apiVersion;
   if (!home) return noSchema("add its CRD with --crd");
-  // crdkit/k8s has one stable version of each kind, and a cluster may serve another, as it does autoscaling/v1.
+  // crdkit/k8s has one stable version of each kind, and a later cluster may serve another.
   const mayBeServed = !onlyBuiltIn || (splitApiVersion(home).group === group && /^v\d+$/.test(version));
   return mayBeServed
     ? noSchema(`did you mean ${home}?`)

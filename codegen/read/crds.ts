@@ -2,6 +2,7 @@ import { hasDataExtension, type SourceFile } from "../../src/base/files.js";
 import { InputError, type Notify } from "../../src/base/input-error.js";
 import { crdsInFiles, mergeCrds, type Bundle } from "../../src/crd/bundle.js";
 import type { Crd } from "../../src/crd/crd.js";
+import { AbsentFromCommit } from "./git.js";
 import { readSource } from "./sources.js";
 
 export interface LoadedSource {
@@ -10,10 +11,31 @@ export interface LoadedSource {
 }
 
 /** The CRDs in some files, folders, globs, URLs or `-`, each once. It is an error if there are none. */
-export async function readCrds(sources: readonly string[], notify?: Notify): Promise<Crd[]> {
+export async function readCrds(
+  sources: readonly string[],
+  notify?: Notify,
+  exclude?: readonly string[],
+): Promise<Crd[]> {
   const loaded = [];
-  for (const source of new Set(sources)) loaded.push({ source, files: await readSource(source) });
+  for (const source of new Set(sources)) loaded.push({ source, files: await readSource(source, exclude) });
   return mergeCrds(crdsBySource(loaded, notify).flat());
+}
+
+class NoCrdInFolder extends InputError {}
+
+/** The same for what a change starts from. Before the first CRD is added, a folder or a commit has none. */
+export async function readEarlierCrds(
+  source: string,
+  notify?: Notify,
+  exclude?: readonly string[],
+): Promise<Crd[]> {
+  try {
+    return await readCrds([source], notify, exclude);
+  } catch (error) {
+    if (!(error instanceof NoCrdInFolder || error instanceof AbsentFromCommit)) throw error;
+    notify?.(error, `${error.reason}, so every CRD is new`);
+    return [];
+  }
 }
 
 /**
@@ -43,7 +65,10 @@ function contentsOf({ source, files }: LoadedSource, amongOthers: boolean, notif
     const hint =
       only && /^\s*<(!doctype|html)/i.test(only.text) ? "; it is a web page, not the raw file" : "";
     skipped.push(
-      new InputError({ file: only?.name ?? source }, `has no CustomResourceDefinition${where}${hint}`),
+      new (only ? InputError : NoCrdInFolder)(
+        { file: only?.name ?? source },
+        `has no CustomResourceDefinition${where}${hint}`,
+      ),
     );
   }
   return { crds: mergeCrds(crds), skipped };

@@ -11,8 +11,13 @@ import {
 } from "../../src/base/files.js";
 import { InputError, reasonOf } from "../../src/base/input-error.js";
 import { limits } from "../../src/base/limits.js";
+import { exclusion, type Entry } from "./entries.js";
+import { gitEntries, isGit } from "./git.js";
 
-/** `stream` is standard input or a pipe: it can be read only once. A `path` is a file, folder or glob. */
+/**
+ * A `path` is a file, folder or glob. A `stream` is not read again: it is standard input, a pipe, or a commit,
+ * which another checkout may lack.
+ */
 export type SourceType = "path" | "url" | "stream";
 
 /** The source is not there, or does not answer. */
@@ -20,7 +25,7 @@ export class UnavailableSource extends InputError {}
 
 export function sourceType(source: string): SourceType {
   if (isUrl(source)) return "url";
-  if (source === "-" || source === "/dev/stdin") return "stream";
+  if (source === "-" || source === "/dev/stdin" || isGit(source)) return "stream";
   return existsSync(source) && statSync(source).isFIFO() ? "stream" : "path";
 }
 
@@ -33,19 +38,49 @@ export function requireOnePipe(sources: readonly string[]): void {
   throw new InputError({ file: "<stdin>" }, "can be read only once; put one of the two inputs in a file");
 }
 
+/** As messages show it. */
+export function sourceName(source: string): string {
+  return source === "-" ? "<stdin>" : withoutCredentials(source);
+}
+
 /** The text of a source's files, in an order that is the same on every machine. */
-export async function readSource(source: string): Promise<SourceFile[]> {
-  const name = source === "-" ? "<stdin>" : withoutCredentials(source);
-  try {
-    const type = sourceType(source);
-    if (type === "path") return (await listFiles(source)).map((file) => readFile(file, file !== source));
-    const chunks = type === "url" ? await download(source) : openStream(source);
-    return [{ name, text: decode(await collect(chunks, name), name), found: false }];
-  } catch (error) {
-    if (error instanceof InputError) throw error;
+export async function readSource(source: string, exclude?: readonly string[]): Promise<SourceFile[]> {
+  return (await listSource(source, exclude)).map(({ name, found, read }) => ({ name, text: read(), found }));
+}
+
+/** The same files, to be read one by one. `exclude` has globs of files and folders to leave out. */
+export async function listSource(source: string, exclude?: readonly string[]): Promise<Entry[]> {
+  const name = sourceName(source);
+  const explained = (error: unknown): InputError => {
+    if (error instanceof InputError) return error;
     const file = (error as NodeJS.ErrnoException).path ?? name;
     const Failure = file === name ? UnavailableSource : InputError;
-    throw new Failure({ file }, `cannot be read: ${reasonOf(error)}`, { cause: error });
+    return new Failure({ file }, `cannot be read: ${reasonOf(error)}`, { cause: error });
+  };
+  const onDisk = (path: string): Entry => ({
+    name: path,
+    path,
+    found: path !== source,
+    read() {
+      try {
+        return readFile(path, false).text;
+      } catch (error) {
+        throw explained(error);
+      }
+    },
+  });
+
+  try {
+    const type = sourceType(source);
+    if (type === "path" || isGit(source)) {
+      const isExcluded = exclusion(exclude);
+      const entries = isGit(source) ? gitEntries(source) : (await listFiles(source)).map(onDisk);
+      return entries.filter(({ path = "" }) => !isExcluded(path));
+    }
+    const bytes = await collect(type === "url" ? await download(source) : openStream(source), name);
+    return [{ name, found: false, read: () => decode(bytes, name) }];
+  } catch (error) {
+    throw explained(error);
   }
 }
 

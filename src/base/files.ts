@@ -24,6 +24,11 @@ export function readFile(name: string, found: boolean): SourceFile {
   return { name, text: decode(readFileSync(name), name), found };
 }
 
+/** Whether the search of a folder leaves out a file or folder of this name. */
+export function isPassedOver(name: string): boolean {
+  return name.startsWith(".") || name === "node_modules" || name === lockFileName;
+}
+
 /** A file, or a folder's YAML and JSON files. It follows symbolic links, and meets each real file and folder once. */
 export function filesUnder(path: string, seen = new Set<string>()): string[] {
   const isFolder = statSync(path).isDirectory();
@@ -32,11 +37,11 @@ export function filesUnder(path: string, seen = new Set<string>()): string[] {
   seen.add(real);
   if (!isFolder) return [path];
   return readdirSync(path)
-    .filter((name) => !name.startsWith(".") && name !== "node_modules" && name !== lockFileName)
+    .filter((name) => !isPassedOver(name))
     .sort()
     .map((name) => join(path, name))
     .filter((child) => hasDataExtension(child) || (existsSync(child) && statSync(child).isDirectory()))
-    .flatMap((child) => filesUnder(child, seen));
+    .flatMap((child) => (existsSync(child) ? filesUnder(child, seen) : [child])); // A broken link fails when it is read.
 }
 
 export function tooLarge(file: string): InputError {

@@ -6,6 +6,8 @@ export const limits = {
   nesting: 200,
   /** What the aliases of one file may add to it when they are written out. */
   aliasBytes: 16 * megabyte,
+  /** Counted from its text, as lines, commas and opening brackets. */
+  documentValues: 1_000_000,
   downloadSeconds: 60,
 } as const;
 

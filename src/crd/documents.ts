@@ -20,15 +20,37 @@ interface Chunk {
   readonly firstLine: number;
 }
 
+export interface ParseOptions {
+  /** Gets the fault of each document that cannot be read, and the others are still read. Default: it is thrown. */
+  readonly onError?: ((error: InputError) => void) | undefined;
+  /** Gets each key that a mapping has twice. Default: `notify` does. */
+  readonly onRepeatedKey?: Notify | undefined;
+}
+
+interface Listeners {
+  readonly notify?: Notify | undefined;
+  readonly onRepeatedKey?: Notify | undefined;
+}
+
 /**
  * The objects in a file, as kubectl reads them: empty documents are dropped and lists are unpacked.
  * Values may share parts where the file has aliases, so do not change them.
  */
-export function parseDocuments(file: Pick<SourceFile, "name" | "text">, notify?: Notify): Document[] {
+export function parseDocuments(
+  file: Pick<SourceFile, "name" | "text">,
+  notify?: Notify,
+  { onError, onRepeatedKey = notify }: ParseOptions = {},
+): Document[] {
   const budget = { bytes: limits.aliasBytes };
-  return split(file.name, file.text)
-    .flatMap((chunk) => documentsOf(chunk, budget, notify))
-    .flatMap(unpack);
+  return split(file.name, file.text).flatMap((chunk) => {
+    try {
+      return documentsOf(chunk, budget, { notify, onRepeatedKey }).flatMap(unpack);
+    } catch (error) {
+      if (!onError || !(error instanceof InputError)) throw error;
+      onError(error);
+      return [];
+    }
+  });
 }
 
 /** Splits before each `---`, and between JSON objects that follow one another, as jq prints them. */
@@ -45,42 +67,58 @@ function split(file: string, whole: string): Chunk[] {
   return chunks;
 }
 
-function documentsOf(chunk: Chunk, budget: BuildOptions["budget"], notify?: Notify): Document[] {
-  const { documents } = build(chunk, { budget }, notify);
+function documentsOf(chunk: Chunk, budget: BuildOptions["budget"], listeners: Listeners): Document[] {
+  refuseIfTooMany(chunk);
+  const { documents } = build(chunk, { budget }, listeners);
   // Few documents are ever asked for a line, so positions are found by parsing again.
   const offsets: Offsets = new Map();
   let located: ReturnType<typeof build> | undefined;
 
-  return documents.map(({ value }, index) => ({
+  return documents.map(({ value, offset: start }, index) => ({
     value,
     placeOf(path = []) {
       located ??= build(chunk, { budget: { bytes: Infinity }, offsets });
-      let { value: node, offset = 0 } = located.documents[index] ?? {};
+      let [node, offset] = [located.documents[index]?.value, start];
       for (const step of path) {
         offset = offsets.get(node)?.get(String(step)) ?? offset;
         node = valueAt(node, [step]);
       }
-      return placeAt({ ...chunk, text: located.text }, offset);
+      return located.placeAt(offset);
     },
   }));
+}
+
+/** The parser takes some 200 bytes for each value, however short, so values are counted before it runs. */
+function refuseIfTooMany({ file, text, firstLine }: Chunk): void {
+  if (text.length <= limits.documentValues) return;
+  const startOfValue = /[,[{\n]\s*(- )?|- /g;
+  for (let count = 0; startOfValue.test(text); count++) {
+    if (count < limits.documentValues) continue;
+    const limit = limits.documentValues.toLocaleString("en-US");
+    throw new InputError(
+      { file, line: firstLine },
+      `has more than the limit of ${limit} lines and values in one document; split it with ---`,
+    );
+  }
 }
 
 function build(
   chunk: Chunk,
   options: BuildOptions,
-  notify?: Notify,
-): { text: string; documents: ReturnType<ValueBuilder["documents"]> } {
+  listeners: Listeners = {},
+): { placeAt: (offset: number) => Place; documents: ReturnType<ValueBuilder["documents"]> } {
   try {
     const { text, events } = parseLeniently(chunk.text);
+    const placeAt = locator({ ...chunk, text });
     const onRepeatedKey = (key: string, offset: number, depth: number): void => {
-      const place = placeAt({ ...chunk, text }, offset);
-      if (depth > 0 || key !== "kind") return notify?.(place, `"${key}" is repeated; the last value counts`);
-      throw new InputError(place, 'has a second "kind"; put a line with --- between two objects');
+      if (depth > 0 || key !== "kind")
+        return listeners.onRepeatedKey?.(placeAt(offset), `"${key}" is repeated; the last value counts`);
+      throw new InputError(placeAt(offset), 'has a second "kind"; put a line with --- between two objects');
     };
     const onRenamedKey = (written: string, key: string, offset: number): void =>
-      notify?.(placeAt({ ...chunk, text }, offset), `the key ${written} is read as "${key}"; quote it`);
+      listeners.notify?.(placeAt(offset), `the key ${written} is read as "${key}"; quote it`);
     const builder = new ValueBuilder(text, events, { ...options, onRepeatedKey, onRenamedKey });
-    return { text, documents: builder.documents() };
+    return { placeAt, documents: builder.documents() };
   } catch (error) {
     throw error instanceof YAMLException ? explainYamlError(error, chunk) : error;
   }
@@ -134,8 +172,19 @@ export function unpack(document: Document): Document[] {
   );
 }
 
-function placeAt({ file, text, firstLine }: Chunk, offset: number): Place {
-  return { file, line: firstLine + lineBreaksIn(text.slice(0, Math.max(0, offset))) };
+/** Finds the line of an offset by bisection, since a long list may have a finding in every item. */
+function locator({ file, text, firstLine }: Chunk): (offset: number) => Place {
+  let breaks: number[] | undefined;
+  return (offset) => {
+    breaks ??= Array.from(text.matchAll(/\n/g), ({ index }) => index);
+    let [low, high] = [0, breaks.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (breaks[middle]! < offset) low = middle + 1;
+      else high = middle;
+    }
+    return { file, line: firstLine + low };
+  };
 }
 
 function lineBreaksIn(text: string): number {
@@ -163,7 +212,7 @@ const symptoms: readonly Symptom[] = [
   {
     pattern: /^\s*(- +|[^\s#]+: +)?\{\{/,
     within: 1,
-    cause: "is a Helm template; render it first, as in `helm template CHART | crdkit gen --crd -`",
+    cause: "is a Helm template; render it first, and pipe in `helm template CHART`",
   },
   {
     pattern: /^ *([^\s#]+:|-)?\u00a0/,

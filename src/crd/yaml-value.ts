@@ -123,13 +123,13 @@ export class ValueBuilder {
 
   private mapping(depth: number): Record<string, unknown> {
     const mapping: Record<string, unknown> = {};
-    let merged: string[] = [];
+    let merged: Set<string> | undefined;
     for (let event = this.next(); event; event = this.next()) {
       const key = this.node(event, depth + 1);
       if (isRecord(key) || isList(key)) this.fail(event, "a key must be text, not a mapping or a list");
       const value = this.node(this.next() ?? event, depth + 1);
       if (key === "<<" && event.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN) {
-        merged = merged.concat(this.merge(mapping, value, event));
+        for (const name of this.merge(mapping, value, event)) (merged ??= new Set()).add(name);
         continue;
       }
       const name = String(key);
@@ -137,7 +137,7 @@ export class ValueBuilder {
         const written = getScalarValue(this.text, event);
         if (written !== name) this.options.onRenamedKey?.(written, name, offsetOf(event));
       }
-      if (Object.hasOwn(mapping, name) && !merged.includes(name)) {
+      if (Object.hasOwn(mapping, name) && !merged?.has(name)) {
         this.options.onRepeatedKey?.(name, offsetOf(event), depth);
       }
       this.record(mapping, name, event);

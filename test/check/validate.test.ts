@@ -87,7 +87,7 @@ test.each([
   ["example.com/v1", "Widget.", "error", "must be a name"],
   ["Example.com/V1", "Widget", "error", "in lower case"],
   ["example.org", "Zipper", "error", "a group and a version"],
-  ["autoscaling/v1", "HorizontalPodAutoscaler", "warning", "not checked"],
+  ["autoscaling/v3", "HorizontalPodAutoscaler", "warning", "not checked"],
   ["serving.example.com/v1", "Service", "warning", "not checked"],
 ])("%s %s is an error only if no cluster can serve it", async (apiVersion, kind, severity, fix) => {
   const { findings } = await run(yaml({ apiVersion, kind, metadata: { name: "a" } }));

@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { formats } from "../../cli/report.js";
+import { formats } from "../../cli/formats.js";
 import { crdkit, project } from "../gen/support.js";
 import { crd, yaml } from "../read/support.js";
 
