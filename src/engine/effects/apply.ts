@@ -29,6 +29,7 @@ import { inScope, kindId } from "../../handlers/scope.js";
 import { contentOfMetadata, isTerminating } from "../../schema/content.js";
 import type { KubernetesObject, Stored } from "../../schema/object.js";
 import { childKey, mostAttempts, removeChild, writeChild } from "./children.js";
+import { explained } from "./explain-refusal.js";
 import type { Run } from "./run.js";
 
 /** How long a namespace is taken to be terminating before the server is asked again. */
@@ -78,7 +79,8 @@ export async function applyChild(
       live = written ?? (await cache.refresh(descriptor, child.metadata));
     } catch (error) {
       if (live && isOwnerChangeForbidden(error)) ownerVersion = formerOwnerVersion(call, live, run, error);
-      else if (!(error instanceof InvalidError && live && desired)) throw error;
+      else if (!(error instanceof InvalidError && live && desired))
+        throw await explained(error, descriptor, desired);
       else live = await overcome(run, store, call, { live, desired, manager: step.manager, error });
     }
   }
