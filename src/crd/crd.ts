@@ -218,6 +218,10 @@ class Fields implements SchemaReport {
     throw new InputError(this.document.placeOf(path), `${formatPath(path)} ${message}`);
   }
 
+  unclear(path: Path, message: string): never {
+    this.fail(path, message);
+  }
+
   warn(path: Path, message: string): void {
     this.notify?.(this.document.placeOf(path), `${formatPath(path)} ${message}`);
   }

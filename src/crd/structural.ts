@@ -1,16 +1,19 @@
-import { isList, isRecord } from "../base/json.js";
+import { isList, isRecord, jsonEqual } from "../base/json.js";
 import { compilePattern } from "../schema/pattern.js";
 import type { Path } from "../schema/problem.js";
 import type { CelRule } from "../schema/schema.js";
 
 export interface SchemaReport {
   fail(path: Path, message: string): never;
+  /** The API server would take it, but no code can be generated from it. */
+  unclear(path: Path, message: string): void;
   warn(path: Path, message: string): void;
   /** The API server would drop the field at `path`. `known` are the ones that it takes there. */
   unknown(path: Path, known: Iterable<string>): void;
 }
 
-type Node = Readonly<Record<string, unknown>>;
+/** A schema as it is written in a CRD. */
+export type Node = Readonly<Record<string, unknown>>;
 type Expectation = readonly [what: string, test: (value: unknown) => boolean];
 
 const isText = (value: unknown): boolean => typeof value === "string";
@@ -30,7 +33,7 @@ const number: Expectation = ["a number", (value) => typeof value === "number"];
 const count: Expectation = ["a whole number", Number.isInteger];
 const names = listOf("field names (quote one such as on, y or 1)", isText);
 const schema: Expectation = ["one schema", isRecord];
-const schemas = listOf("schemas", isRecord);
+const schemas = listOf("schemas", (entry) => isRecord(entry ?? {}));
 const rules = listOf("entries with a rule", (entry) => isRecord(entry) && isText(entry.rule));
 
 const ruleFields = new Map<string, Expectation>(
@@ -88,6 +91,7 @@ const keywords = new Map<string, Expectation>(
   }),
 );
 const forbidden = new Set(["$ref", "additionalItems", "definitions", "dependencies", "patternProperties"]);
+export const isKeyword = (name: string): boolean => keywords.has(name);
 const isForAnotherTool = (keyword: string): boolean => /^x-(?!kubernetes-)/.test(keyword);
 
 /** Refuses an `openAPIV3Schema` that has no clear meaning, so that later stages can trust its shape. */
@@ -137,7 +141,9 @@ function checkKeywords(
     if (expectation) {
       if (!expectation[1](value)) report.fail([...path, keyword], `must be ${expectation[0]}`);
     } else if (forbidden.has(keyword)) {
-      report.fail([...path, keyword], "is not allowed in a CRD; write the schema out in place");
+      const isEmpty = ["definitions", "patternProperties"].includes(keyword) && jsonEqual(value, {});
+      const message = "is not allowed in a CRD; write the schema out in place";
+      report[isEmpty ? "unclear" : "fail"]([...path, keyword], message);
     } else if (!isForAnotherTool(keyword)) {
       report.unknown([...path, keyword], known.keys());
     }
@@ -152,7 +158,7 @@ function checkType(node: Node, path: Path, report: SchemaReport): void {
   }
   if (type !== "object" && Object.keys(node.properties ?? {}).length > 0) {
     const fix = type === "array" ? "move them under items" : "make the type object, or remove them";
-    report.fail([...path, "properties"], `belongs to type object, but the type is ${type}; ${fix}`);
+    report.unclear([...path, "properties"], `belongs to type object, but the type is ${type}; ${fix}`);
   }
   if (type === "array" && !node.items) report.fail(path, "is an array without items; add their schema");
   if (type === "string" && isList(node.enum) && node.enum.some((value) => !isText(value ?? ""))) {

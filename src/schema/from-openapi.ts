@@ -6,7 +6,8 @@ type Convert = (value: unknown) => unknown;
 const same: Convert = (value) => value;
 const flag: Convert = (value) => value || undefined;
 const nested: Convert = (value) => (isRecord(value) ? fromOpenApi(value) : value);
-const nestedList: Convert = (value) => (isList(value) ? value.map(nested) : undefined);
+const nestedList: Convert = (value) =>
+  isList(value) ? value.map((child) => nested(child ?? {})) : undefined;
 const nestedMap: Convert = (value) =>
   isRecord(value)
     ? Object.fromEntries(Object.entries(value).map(([name, child]) => [name, nested(child ?? {})]))

@@ -1,14 +1,20 @@
 import { parseArgs } from "node:util";
+import { readCrds } from "../../codegen/read/crds.js";
 import { InputError } from "../../src/base/input-error.js";
+import type { Client } from "../../src/client/client.js";
 import { startControlPlane } from "../../src/testing/control-plane/control-plane.js";
 import { checkCommands } from "./commands.js";
+import { checkInstallability } from "./installable.js";
 import { Judge } from "./server.js";
 import { checkValidation } from "./validation.js";
 
-const usage = `Usage: npm run conformance -- DIR [--seed TEXT] [--values COUNT] [--only code|validation]
+const usage = `Usage: npm run conformance -- DIR [--seed TEXT] [--values COUNT] [--only code|validation|installability]
 
 Generates and compiles code for the CRDs under DIR, validates the samples there, and compares
-the validator with a local API server on COUNT values (default 6000).`;
+the validator with a local API server on COUNT values (default 6000). --only installability compares
+the check of CRDs with the server instead, on those CRDs and COUNT mutations of them.`;
+
+const parts = [undefined, "code", "validation", "installability"];
 
 async function conforms(args: string[]): Promise<boolean> {
   const { values: options, positionals } = parseArgs({
@@ -22,9 +28,14 @@ async function conforms(args: string[]): Promise<boolean> {
   });
   const [dir, ...extra] = positionals;
   const count = Number(options.values);
-  if (!dir || extra.length > 0 || !(count > 0) || ![undefined, "code", "validation"].includes(options.only)) {
+  if (!dir || extra.length > 0 || !(count > 0) || !parts.includes(options.only)) {
     console.error(usage);
     process.exit(2);
+  }
+
+  if (options.only === "installability") {
+    const crds = (await readCrds([dir])).map(({ document }) => document.value as object);
+    return withServer(options.seed, (client) => checkInstallability(client, crds, count, options.seed));
   }
 
   // Imported late, since the compiler is large and half of the run does without it.
@@ -33,12 +44,17 @@ async function conforms(args: string[]): Promise<boolean> {
   if (options.only === "code") return compiles;
   const commandsPass = await checkCommands(dir);
 
+  const validates = await withServer(options.seed, (client) =>
+    checkValidation(new Judge(client), dir, count, options.seed),
+  );
+  return validates && compiles && commandsPass;
+}
+
+async function withServer(seed: string, run: (client: Client) => Promise<boolean>): Promise<boolean> {
   const plane = await startControlPlane();
   try {
-    console.log(`Kubernetes ${plane.version}, seed ${options.seed}`);
-    return (
-      (await checkValidation(new Judge(plane.client), dir, count, options.seed)) && compiles && commandsPass
-    );
+    console.log(`Kubernetes ${plane.version}, seed ${seed}`);
+    return await run(plane.client);
   } finally {
     await plane.stop();
   }

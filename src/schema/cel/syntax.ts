@@ -16,15 +16,20 @@ const optionalMark = "__optional ? __optional : ";
  * reads fields by other rules, so these become calls of the functions in `library/core.ts`.
  */
 export function parseRule(source: string): Expr {
+  return lowerAccess(expandMacros(parseAsWritten(source)));
+}
+
+/** `a.?b` comes out as `a[?"b"]`. Use `markedOptional` to find each `?`. */
+export function parseAsWritten(source: string): Expr {
   const marked = source.replace(optionalSyntax, (text, _quote, field?: string, opening?: string) => {
     if (field) return `[${optionalMark}"${field}"]`;
     return opening ? opening + optionalMark : text;
   });
-  return lowerAccess(expandMacros(cel().parse(marked).expr));
+  return cel().parse(marked).expr;
 }
 
 /** Replaces each direct child of an expression, in place. */
-function mapChildren(expr: Expr, map: (child: Expr) => Expr): Expr {
+export function mapChildren(expr: Expr, map: (child: Expr) => Expr): Expr {
   const { case: kind, value: node } = expr.exprKind;
   if (kind === "selectExpr") node.operand = map(node.operand!);
   if (kind === "listExpr") node.elements = node.elements.map(map);
@@ -55,7 +60,7 @@ export function identifier(expr: Expr | undefined): string | undefined {
 }
 
 /** Parses CEL in which `_0`, `_1` and so on stand for the given parts. */
-function fill(template: string, parts: readonly Expr[]): Expr {
+export function fill(template: string, parts: readonly Expr[]): Expr {
   const substitute = (expr: Expr): Expr => {
     const position = /^_(\d+)$/.exec(identifier(expr) ?? "")?.[1];
     return position === undefined ? mapChildren(expr, substitute) : parts[Number(position)]!;
@@ -99,7 +104,7 @@ function macroTemplate({ function: name, args }: Call): string | undefined {
 }
 
 /** The `k` of `?k`, or undefined if the expression has no such mark. */
-function markedOptional(expr: Expr | undefined): Expr | undefined {
+export function markedOptional(expr: Expr | undefined): Expr | undefined {
   const call = expr?.exprKind.case === "callExpr" ? expr.exprKind.value : undefined;
   return identifier(call?.args[0]) === "__optional" ? call?.args[2] : undefined;
 }
