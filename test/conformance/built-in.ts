@@ -58,6 +58,7 @@ async function builtInsUnder(dir: string): Promise<Manifest[]> {
 }
 
 async function verdictsOn(judge: Judge, manifests: readonly Manifest[]): Promise<Verdict[]> {
+  if (manifests.length === 0) return [];
   const folder = mkdtempSync(join(tmpdir(), "crdkit-"));
   const file = join(folder, "manifests.json");
   writeFileSync(file, manifests.map(({ object }) => JSON.stringify(object)).join("\n"));

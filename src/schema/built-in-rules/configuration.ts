@@ -6,6 +6,7 @@ import {
   anything,
   at,
   atLeast,
+  atMostOneOf,
   between,
   each,
   exactlyOneOf,
@@ -169,7 +170,9 @@ const webhooks: Rule = {
         name.split(".").length < 3 ? "must have at least three parts, such as pods.example.com" : subdomain,
       "sideEffects!": oneOf("None", "NoneOnDryRun"),
       "admissionReviewVersions!": (versions: readonly string[]) =>
-        !versions.includes("v1") && !versions.includes("v1beta1") ? "must have v1 or v1beta1" : each(label),
+        !versions.includes("v1") && !versions.includes("v1beta1")
+          ? "must have v1 or v1beta1"
+          : [each(label), new Set(versions).size < versions.length && "must have no repeats"],
       "failurePolicy? matchPolicy? reinvocationPolicy?": anything,
       timeoutSeconds: between(1, 30),
       "namespaceSelector objectSelector": selector,
@@ -205,6 +208,15 @@ export const configurationKinds: Readonly<Record<string, Rule>> = {
   ClusterRole: role(false),
   RoleBinding: binding(true),
   ClusterRoleBinding: binding(false),
+  Namespace: {
+    metadata: {
+      labels: each(
+        (_, { key }) =>
+          /^pod-security\.kubernetes\.io\/(enforce|audit|warn)$/.test(String(key)) &&
+          oneOf("privileged", "baseline", "restricted"),
+      ),
+    },
+  },
   ResourceQuota: {
     spec: {
       hard: [keysMatching(quotaName), each(notNegative, wholeIfCounted)],
@@ -222,6 +234,19 @@ export const configurationKinds: Readonly<Record<string, Rule>> = {
         },
   RuntimeClass: { "handler!": label, scheduling: { nodeSelector: labels, tolerations: each(toleration) } },
   Lease: { spec: { leaseDurationSeconds: atLeast(1), leaseTransitions: count } },
+  APIService: ({ spec = {} }: { spec?: Readonly<Record<string, string>> }) => ({
+    metadata: { name: oneOf(`${spec.version ?? ""}.${spec.group ?? ""}`) },
+    "spec!": [
+      atMostOneOf("caBundle insecureSkipTLSVerify"),
+      {
+        "version!": label,
+        insecureSkipTLSVerify: !spec.service && "may be set only with a service",
+        "groupPriorityMinimum!": between(1, 20_000),
+        "versionPriority!": between(1, 1000),
+        service: { "name! namespace!": anything, port: portNumber },
+      },
+    ],
+  }),
   MutatingWebhookConfiguration: webhooks,
   ValidatingWebhookConfiguration: webhooks,
 };

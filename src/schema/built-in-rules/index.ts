@@ -32,11 +32,14 @@ const finalizers = each(
     "must have a domain, as in example.com/cleanup",
 );
 /** These kinds' own code has no rule on finalizers. */
-const takesAnyFinalizer = /^(Lease|\w+WebhookConfiguration|RuntimeClass|PodDisruptionBudget)$/;
+const takesAnyFinalizer = /^(APIService|Lease|\w+WebhookConfiguration|RuntimeClass|PodDisruptionBudget)$/;
 
 /** Why the API server would refuse to create an object of any kind, or drop part of it. Each field is named once. */
 export function creationProblems(descriptor: Descriptor, object: unknown, minor = modelledMinor): Problem[] {
-  const problems = validateObject(descriptor, object);
+  // A server drops stopSignal unseen, unless its feature is on.
+  const problems = validateObject(descriptor, object).filter(
+    ({ path, rule }) => !(descriptor.builtIn && rule === "enum" && path.at(-1) === "stopSignal"),
+  );
   // As on the server, the rules count on the types.
   if (!descriptor.builtIn || problems.some(({ rule }) => rule === "type")) return problems;
 

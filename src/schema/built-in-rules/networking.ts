@@ -7,6 +7,7 @@ import {
   atLeastOneOf,
   atMostItems,
   atMostOneOf,
+  before,
   between,
   each,
   exactlyOneOf,
@@ -25,6 +26,7 @@ import {
   label,
   labels,
   network,
+  optionalPort,
   pathSegment,
   portName,
   portNumber,
@@ -121,7 +123,7 @@ const service: Rule = (spec: ServiceSpec) => {
         "may be set only when type is NodePort or LoadBalancer, or with externalIPs",
       healthCheckNodePort: (port: number) =>
         type === "LoadBalancer" && spec.externalTrafficPolicy === "Local"
-          ? nodePort
+          ? [optionalPort, nodePort]
           : port !== 0 && "may be set only when type is LoadBalancer and externalTrafficPolicy is Local",
       sessionAffinityConfig: spec.sessionAffinity === "ClientIP" && {
         clientIP: { timeoutSeconds: between(1, 86_400) },
@@ -212,7 +214,13 @@ const policyRule: Rule = {
 };
 
 export const networkingKinds: Readonly<Record<string, Rule>> = {
-  Service: { metadata: { name: serviceName }, "spec!": service },
+  Service: {
+    metadata: {
+      name: serviceName,
+      generateName: before(36, (prefix: string) => /^\d/.test(prefix) && "must start with a letter"),
+    },
+    "spec!": service,
+  },
   Ingress: ingress,
   IngressClass: {
     "spec!": {

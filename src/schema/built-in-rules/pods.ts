@@ -121,9 +121,7 @@ const fields: Rule = {
       restartPolicy !== "Always" && "may be set on an init container only with restartPolicy: Always",
   })),
   ephemeralContainers: "can be added only to a running Pod, as by kubectl debug",
-  volumes: [unique("name"), each(volume)],
   "serviceAccountName nodeName priorityClassName runtimeClassName?": subdomain,
-  "hostname subdomain": label,
   "preemptionPolicy?": anything,
   activeDeadlineSeconds: between(1, 2 ** 31 - 1),
   nodeSelector: labels,
@@ -168,9 +166,11 @@ const nameAmong = (items: readonly Named[], what: string): Rule => {
 function references(spec: PodSpec, claimTemplates: readonly Named[]): Rule {
   const { volumes = [], resourceClaims = [], terminationGracePeriodSeconds: grace = 30 } = spec;
   const claims = volumes.filter((one) => one.persistentVolumeClaim ?? one.ephemeral);
+  const isReplaced = ({ name }: Named): boolean => claimTemplates.some((claim) => claim.name === name);
   const sleep: Rule = {
     seconds: (seconds: number) =>
-      seconds > Math.max(grace, 1) && "must be at most terminationGracePeriodSeconds, which is 30 by default",
+      seconds > (grace < 0 ? 1 : grace) &&
+      "must be at most terminationGracePeriodSeconds, which is 30 by default",
   };
   const names = (["initContainers", "containers"] as const).flatMap((list) =>
     (spec[list] ?? []).map(({ name }, index): [unknown, Path] => [name, [list, index, "name"]]),
@@ -178,6 +178,10 @@ function references(spec: PodSpec, claimTemplates: readonly Named[]): Rule {
   return [
     repeats(names, "container"),
     {
+      volumes: [
+        unique("name", (one: Named) => !isReplaced(one) && one.name),
+        each((one: Named) => !isReplaced(one) && volume),
+      ],
       "containers initContainers": each({
         volumeMounts: each(nameAmong([...volumes, ...claimTemplates], "one of the Pod's volumes")),
         volumeDevices: each(nameAmong([...claims, ...claimTemplates], "a volume that is a claim")),
@@ -213,11 +217,16 @@ const host: Rule = ({ containers = [], hostNetwork, hostPID, hostUsers, dnsPolic
       : needs("dnsConfig", "when dnsPolicy is None")),
 ];
 
-/** A StatefulSet's Pods also have a volume for each of its `claimTemplates`. */
-export const podSpec = (claimTemplates: readonly Named[] = []): Rule => [
+/**
+ * `claimTemplates` are given for a StatefulSet. Its Pods get a volume for each, which replaces any of the same name,
+ * and a hostname and subdomain of their own.
+ */
+export const podSpec = (claimTemplates?: readonly Named[]): Rule => [
   fields,
   host,
-  (spec: PodSpec) => references(spec, claimTemplates),
+  ({ serviceAccountName }: Fields) => !serviceAccountName && { serviceAccount: subdomain },
+  (spec: PodSpec) => references(spec, claimTemplates ?? []),
+  !claimTemplates && { "hostname subdomain": label },
 ];
 
 export const podTemplate = (claimTemplates?: readonly Named[]): Rule => ({

@@ -48,7 +48,8 @@ export const timeZone: Rule = (name: string) =>
 
 function isTimeZone(name: string): boolean {
   try {
-    // Intl also takes offsets, and names in any case.
+    // Intl also takes offsets, names in any case, and abbreviations such as PST.
+    if (/^[A-Z]{3}$/.test(name)) return /UTC|UCT|GMT|[CEMW]ET|[EMH]ST|PRC|RO[CK]/.test(name);
     const known = new Intl.DateTimeFormat("en", { timeZone: name }).resolvedOptions().timeZone;
     return /^[A-Z]/.test(name) && (known === name || known.toLowerCase() !== name.toLowerCase());
   } catch {

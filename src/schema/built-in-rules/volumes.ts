@@ -118,12 +118,14 @@ const sources = {
   gitRepo: { "repository!": anything, directory: relativePath },
 } satisfies Record<string, Rule>;
 
-/** One with no source is an emptyDir. */
-export const volume: Rule = [{ "name!": label }, atMostOneOf(Object.keys(sources).join(" ")), sources];
+/** One with no source is an emptyDir. A server that has image volumes turned off drops them unseen. */
+export const volume: Rule = ({ image }: Fields) =>
+  !image && [{ "name!": label }, atMostOneOf(Object.keys(sources).join(" ")), sources];
 
+/** By an oversight, the server lets flexVolume stand beside some other sources. */
 const persistentVolume: Rule = (spec: Fields) => [
   Object.keys(disks).some((source) => source in spec) || "local" in spec
-    ? atMostOneOf(`local ${Object.keys(disks).join(" ")}`)
+    ? atMostOneOf(["local", ...Object.keys(disks).filter((source) => source !== "flexVolume")].join(" "))
     : "must have a source, such as csi, nfs, local or hostPath",
   disks,
   "local" in spec && needs("nodeAffinity", "for a local volume"),

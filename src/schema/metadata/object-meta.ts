@@ -18,7 +18,7 @@ const listOf = (properties: Record<string, Schema>): Schema => ({
   items: { type: "object", default: {}, properties },
 });
 
-const objectMeta: Schema = {
+export const objectMeta: Schema = {
   type: "object",
   properties: {
     name: text,

@@ -56,6 +56,8 @@ function zodType(schema: Schema): ZodType {
     case "string":
       if (admitsLists(schema.format))
         return z.custom((value) => typeof value === "string" || isList(value), params);
+      if (schema.format === "go:byte")
+        return z.custom((value) => typeof value === "string" || isBytes(value), params);
       return z.string(params);
     case "integer":
       return z.custom(passesAsInteger, params);
@@ -66,6 +68,11 @@ function zodType(schema: Schema): ZodType {
     default:
       return z.unknown();
   }
+}
+
+/** Go also reads bytes from a list of their numbers. */
+function isBytes(value: unknown): boolean {
+  return isList(value) && value.every((item) => item === null || item === (Number(item) & 0xff));
 }
 
 /** Zod would find a field such as `constructor` on every object, and drops `__proto__`. */
