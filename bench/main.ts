@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Argument, Command, InvalidArgumentError } from "commander";
+import { manifests } from "./checks/manifests.js";
 import { generatorParts } from "./generator/index.js";
 import { writeChart, writeDocs } from "./harness/publish.js";
 import { describeMachine, isMet, progress, toMarkdown, type Part, type Settings } from "./harness/report.js";
@@ -9,6 +10,7 @@ import { runtimeParts, stopCluster } from "./runtime/index.js";
 
 const groups: Readonly<Record<string, readonly Part[]>> = {
   generator: generatorParts,
+  checks: [manifests],
   runtime: runtimeParts,
 };
 

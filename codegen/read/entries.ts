@@ -15,11 +15,11 @@ export interface Entry {
 
 type Matcher = (path: string) => boolean;
 
+const require = createRequire(import.meta.url);
+
 export function globMatcher(patterns: readonly string[]): Matcher {
-  const picomatch = createRequire(import.meta.url)("picomatch") as (
-    globs: unknown,
-    options: object,
-  ) => Matcher;
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const picomatch = require("picomatch") as (globs: readonly string[], options: object) => Matcher;
   return picomatch(patterns, { dot: true, nonegate: true });
 }
 

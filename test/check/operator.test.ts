@@ -77,6 +77,96 @@ test("only what breaks the operator is an error", async () => {
   ]);
 });
 
+const writer = `import { Operator } from "crdkit";
+import { Gadget } from "./generated/example.com/v1/Gadget.js";
+import { Gizmo } from "./generated/example.com/v1/Gizmo.js";
+import { Hooked } from "./generated/example.com/v1/Hooked.js";
+import { Hooked as HookedV2 } from "./generated/example.com/v2/Hooked.js";
+import { Widget } from "./generated/example.com/v1/Widget.js";
+
+const spec = { sent: "a", gone: "b", list: [{ sent: "c" }] };
+const children = Widget.reconcile({ id: "children", owns: [Gadget, Gizmo] }, async ({ apply }) => {
+  await apply(new Gadget({ metadata: { name: "a" }, spec }));
+  await apply({ apiVersion: "example.com/v1", kind: "Gizmo", metadata: { name: "a" }, spec: { sent: "a" } } as const);
+  return { url: "https://example.com" };
+});
+const mutate = Hooked.onMutate({ id: "fill" }, ({ object }) => ({ ...object, spec: { ...object.spec, sent: "a" } }));
+const up = Hooked.onConvert({ to: HookedV2 }, () => ({ spec: { sent: "a" } }));
+const down = HookedV2.onConvert({ to: Hooked }, () => ({ spec: {} }));
+
+export default new Operator({ name: "widgets.example.com", handlers: [children, mutate, up, down] });
+`;
+
+test("rules and patterns count on all that the operator writes: status, children and webhooks' replies", async () => {
+  const matching = (pattern: string) => ({ type: "string", pattern });
+  const ruled = (rule: string) => ({ "x-kubernetes-validations": [{ rule }] });
+  const withSpec = (fields: object, rest = {}) => object({ spec: object(fields, rest) });
+  const hooked = (field: object, ...names: string[]) =>
+    crd({
+      kind: "Hooked",
+      versions: names.map((name) => version(name, withSpec({ sent: field, unsent: field }))),
+    });
+  const status = (url: object, rest = {}) =>
+    crd({
+      versions: [
+        version("v1", object({ status: object({ url, theirs: url }) }, rest), {
+          subresources: { status: {} },
+        }),
+      ],
+    });
+  const before = yaml(
+    status(matching("^h")),
+    crd({
+      kind: "Gadget",
+      schema: withSpec({ sent: text, unsent: text, gone: text, list: listOf({ sent: text, unsent: text }) }),
+    }),
+    crd({ kind: "Gizmo", schema: withSpec({ sent: text, unsent: text }) }),
+    hooked(text, "v1", "v2"),
+  );
+  const after = yaml(
+    status(matching("^h|^f"), ruled("has(self.status)")),
+    crd({
+      kind: "Gadget",
+      schema: withSpec(
+        { sent: short, unsent: short, list: listOf({ sent: short, unsent: short }) },
+        ruled("has(self.sent)"),
+      ),
+    }),
+    crd({
+      kind: "Gizmo",
+      schema: withSpec({ sent: phases("b"), unsent: text }, { required: ["sent", "unsent"] }),
+    }),
+    hooked(short, "v1", "v2", "v3"),
+  );
+  const { path } = folder({ "operator.ts": writer, "old.yaml": before, "new.yaml": after }, ".scratch");
+  await generate({ crds: [path("old.yaml")], out: path("generated") });
+
+  const { findings } = await diff(path("old.yaml"), path("new.yaml"), { operator: path("operator.ts") });
+  expect(
+    findings.map(
+      ({ severity, kind, version = "", path, rule }) => `${severity} ${kind} ${version} ${path} ${rule}`,
+    ),
+  ).toEqual([
+    "error Hooked   conversion",
+    "error Widget v1  cel",
+    "error Widget v1 status.url pattern",
+    "warning Widget v1 status.theirs pattern",
+    "error Gadget v1 spec cel",
+    "error Gadget v1 spec.sent maxLength",
+    "warning Gadget v1 spec.unsent maxLength",
+    "error Gadget v1 spec.gone removed",
+    "error Gadget v1 spec.list[].sent maxLength",
+    "warning Gadget v1 spec.list[].unsent maxLength",
+    "warning Gizmo v1 spec.sent required",
+    "error Gizmo v1 spec.sent enum",
+    "error Gizmo v1 spec.unsent required",
+    "error Hooked v1 spec.sent maxLength",
+    "warning Hooked v1 spec.unsent maxLength",
+    "error Hooked v2 spec.sent maxLength",
+    "warning Hooked v2 spec.unsent maxLength",
+  ]);
+});
+
 test.each([
   ["exports something else", "export default {};", undefined, "not an Operator"],
   ["has a syntax error", "export default 1;\nconst = 2;", 2, "cannot be loaded"],

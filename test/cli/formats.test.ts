@@ -88,3 +88,59 @@ describe("bad input gives a located message and exit status 2", () => {
     expect(JSON.parse(stdout).findings).toMatchObject([{ severity: "error" }]);
   });
 });
+
+describe("for other tools", () => {
+  const run = { command: "diff", fails: ({ severity }) => severity === "error", completed: true };
+
+  test("SARIF has each finding's rule, level and place, and declares its rules", () => {
+    const sarif = JSON.parse(formats.sarif(report({ file: "a b/#1.yaml", rule: "maximum" }), run));
+    expect(sarif).toMatchObject({
+      version: "2.1.0",
+      runs: [{ tool: { driver: { rules: [{ id: "diff/maximum" }] } } }],
+    });
+    expect(sarif.runs[0].results).toEqual([
+      {
+        ruleId: "diff/maximum",
+        level: "error",
+        message: { text: "Widget a: spec.size: is too big" },
+        locations: [
+          { physicalLocation: { artifactLocation: { uri: "a%20b/%231.yaml" }, region: { startLine: 3 } } },
+        ],
+      },
+    ]);
+  });
+
+  test("JUnit fails the findings that fail the command, and users' text stays text", () => {
+    const findings = [
+      { ...finding, message: '"]]><a> & \0\ud800' },
+      { ...finding, severity: "warning" as const },
+    ];
+    const text = "Widget a: spec.size: &quot;]]&gt;&lt;a&gt; &amp; \\u0000\uFFFD";
+    const place = 'classname="a.yaml" file="a.yaml" line="3"';
+    expect(
+      formats
+        .junit({ findings, accepted: [finding], summary: "" }, run)
+        .split(/\n */)
+        .slice(2, -2),
+    ).toEqual([
+      '<testsuite name="crdkit diff" tests="3" failures="1" errors="0" skipped="1">',
+      `<testcase name="Widget a: spec.size" ${place}><failure message="${text}" type="error">error: a.yaml:3: ${text}</failure></testcase>`,
+      `<testcase name="Widget a: spec.size (2)" ${place}><system-out>warning: a.yaml:3: Widget a: spec.size: is too big</system-out></testcase>`,
+      `<testcase name="Widget a: spec.size (3)" ${place}><skipped message="accepted by the baseline"/></testcase>`,
+    ]);
+  });
+
+  test("JUnit has a test that passes when there is no finding", () => {
+    expect(formats.junit({ findings: [], summary: "Compared 1 CRD" }, run)).toContain(
+      'tests="1" failures="0"',
+    );
+  });
+
+  test.each([
+    ["sarif", '"executionSuccessful": false'],
+    ["junit", 'errors="1"'],
+  ])("%s says so when the command could not run", async (format, sign) => {
+    const result = await crdkit(["check", "--out", project().path("nowhere"), "--format", format]);
+    expect(result).toMatchObject({ status: 2, stdout: expect.stringContaining(sign) });
+  });
+});

@@ -164,6 +164,13 @@ describeCluster("applying", () => {
     expect(s.writes()).toEqual([]);
   });
 
+  test("a quantity that the server cannot read is named in its refusal", async () => {
+    const s = await scene(Deployment, [deployment({ resources: { limits: { memory: "1GB" } } })]);
+    await s.logged(
+      "The likely cause: spec.template.spec.containers[0].resources.limits.memory: must be a quantity",
+    );
+  });
+
   test("what a former id applied during a rollback goes after the next upgrade", async () => {
     const s = await scene(ConfigMap, [{ data: { now: "1" } }, { data: { then: "1" } }], {
       id: "new",

@@ -52,7 +52,7 @@ const table: [string, Schema, Schema, string, string][] = [
   ["nullable", string({ nullable: true }), text, "x nullable writers", "x nullable readers"],
   ["pattern", text, string({ pattern: "a" }), "x pattern writers", ""],
   ["other pattern", string({ pattern: "a" }), string({ pattern: "b" }), "x pattern writers", "x pattern writers"],
-  ["wider pattern", string({ pattern: "^v\\d+\\.\\d+(-rc)?$" }), string({ pattern: "^v\\d+\\.\\d+(-rc|-beta)?$|^latest$" }), "x pattern writers?", "x pattern writers?"],
+  ["wider pattern", string({ pattern: "^v\\d+\\.\\d+(-rc)?$" }), string({ pattern: "^v\\d+\\.\\d+(-rc|-beta)?$|^latest$" }), "x pattern writers?", "x pattern writers"],
   ["narrower class", string({ pattern: "^[a-z]{3}-[\\w.]+$" }), string({ pattern: "^[a-z]{3}-\\w+$" }), "x pattern writers", "x pattern writers?"],
   ["pattern that loses only what was too long", string({ pattern: "^a+$", maxLength: 3 }), string({ pattern: "^a{1,3}$", maxLength: 3 }), "x pattern writers?", "x pattern writers?"],
   ["format", text, string({ format: "uri" }), "x format writers", "x format readers?"],
