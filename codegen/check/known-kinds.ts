@@ -54,7 +54,7 @@ export async function findSchema(
     ...builtIns,
   ];
   const unknown = unknownType({ apiVersion, kind }, known);
-  const removal = removalOf({ apiVersion, kind });
+  const removal = removalOf(apiVersion, kind);
   if (!removal) return unknown;
   const { since, advice } = removal;
   const isGone = minor === undefined ? unknown.field !== undefined : minor >= since;

@@ -1,5 +1,3 @@
-import type { TypeName } from "./known-kinds.js";
-
 const workloads = "DaemonSet Deployment ReplicaSet StatefulSet ControllerRevision";
 const flowControl = "flowcontrol.apiserver.k8s.io";
 
@@ -44,7 +42,7 @@ const removals: readonly (readonly [
 ];
 
 /** `since` is the first minor version of Kubernetes that does not serve the type. */
-export function removalOf({ apiVersion, kind }: TypeName): { since: number; advice: string } | undefined {
+export function removalOf(apiVersion: string, kind: string): { since: number; advice: string } | undefined {
   const removal = removals.find(
     ([, gone, kinds]) => gone === apiVersion && (kinds?.split(" ").includes(kind) ?? true),
   );

@@ -48,7 +48,8 @@ export function nameOf({ type, location }: Identity, out: string): string {
 /** A source that only the lock file names. One that cannot be read again keeps what it supplied. */
 export async function recordedSupplier(entry: LockedSource, options: SupplierOptions): Promise<Supplier> {
   const source = nameOf(entry, options.out);
-  if (entry.type === "stream") return unreadSupplier(entry, source, "it came from standard input");
+  if (entry.type === "stream")
+    return unreadSupplier(entry, source, "it came from standard input or a commit");
   if (entry.type === "cluster") return unreadSupplier(entry, source, "it came from a cluster");
   try {
     if (sourceType(source) !== entry.type) throw new UnavailableSource({ file: source }, "is not a file");

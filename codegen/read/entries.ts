@@ -18,7 +18,6 @@ type Matcher = (path: string) => boolean;
 const require = createRequire(import.meta.url);
 
 export function globMatcher(patterns: readonly string[]): Matcher {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
   const picomatch = require("picomatch") as (globs: readonly string[], options: object) => Matcher;
   return picomatch(patterns, { dot: true, nonegate: true });
 }

@@ -7,7 +7,7 @@ export const limits = {
   /** What the aliases of one file may add to it when they are written out. */
   aliasBytes: 16 * megabyte,
   /** Counted from its text, as lines, commas and opening brackets. */
-  documentValues: 1_000_000,
+  documentValues: 2_500_000,
   downloadSeconds: 60,
 } as const;
 

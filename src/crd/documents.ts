@@ -69,21 +69,22 @@ function split(file: string, whole: string): Chunk[] {
 
 function documentsOf(chunk: Chunk, budget: BuildOptions["budget"], listeners: Listeners): Document[] {
   refuseIfTooMany(chunk);
-  const { documents } = build(chunk, { budget }, listeners);
+  const { documents, placeAt } = build(chunk, { budget }, listeners);
   // Few documents are ever asked for a line, so positions are found by parsing again.
   const offsets: Offsets = new Map();
-  let located: ReturnType<typeof build> | undefined;
+  let located: typeof documents | undefined;
 
   return documents.map(({ value, offset: start }, index) => ({
     value,
     placeOf(path = []) {
-      located ??= build(chunk, { budget: { bytes: Infinity }, offsets });
-      let [node, offset] = [located.documents[index]?.value, start];
+      if (path.length === 0) return placeAt(start);
+      located ??= build(chunk, { budget: { bytes: Infinity }, offsets }).documents;
+      let [node, offset] = [located[index]?.value, start];
       for (const step of path) {
         offset = offsets.get(node)?.get(String(step)) ?? offset;
         node = valueAt(node, [step]);
       }
-      return located.placeAt(offset);
+      return placeAt(offset);
     },
   }));
 }

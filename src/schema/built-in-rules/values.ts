@@ -16,7 +16,7 @@ export const labels: Rule = [keysMatching(names.qualifiedName), each(labelValue)
 
 export const annotations: Rule = [
   keysMatching({ ...names.qualifiedName, test: (key) => names.qualifiedName.test(key.toLowerCase()) }),
-  (entries: Readonly<Record<string, string>>) =>
+  (entries: Readonly<Record<string, string>>): Rule =>
     Buffer.byteLength(Object.entries(entries).flat().join("")) > 256 * 1024 &&
     "must have at most 262144 bytes in all keys and values together",
 ];
@@ -44,7 +44,7 @@ export const isAddress = (text: string): boolean => parseAddress(text, "leading 
 export const address = matching({ test: isAddress, expected: "an IP address such as 192.0.2.1" });
 export const routableAddress: Rule = [
   address,
-  (text: string) =>
+  (text: string): Rule =>
     /^(0\.0\.0\.0$|127\.|169\.254\.|224\.0\.0\.|::1?$|fe80:)/.test(text) &&
     "must not be an unspecified, loopback or link-local address",
 ];
@@ -80,7 +80,8 @@ export const countOrPercent: Rule = (value: number | string) =>
     : !/^\d+%$/.test(value) && 'must be a number without quotes, or a percentage such as "25%"';
 export const countOrShare: Rule = [
   countOrPercent,
-  (value: number | string) => typeof value === "string" && parseInt(value) > 100 && "must be at most 100%",
+  (value: number | string): Rule =>
+    typeof value === "string" && parseInt(value) > 100 && "must be at most 100%",
 ];
 export const isZero = (value: number | string): boolean => /^0+%?$/.test(String(value));
 

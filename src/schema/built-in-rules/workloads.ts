@@ -220,7 +220,7 @@ export const workloadKinds: Readonly<Record<string, Rule>> = {
   ReplicationController: { "spec!": replicationController },
   Job: [
     { "spec!": [job, jobSelector] },
-    (object: Fields) =>
+    (object: Fields): Rule =>
       !valueAt(object, ["spec", "manualSelector"]) && nameOfAtMost(63, "since it becomes a label's value"),
   ],
   CronJob: [

@@ -11,7 +11,14 @@ import { passesAsInteger, wrongTypeMessage } from "./types.js";
 
 /** Where a defaulted value breaks the OpenAPI keywords of its schema. Unknown fields are not looked at. */
 export function structureProblems(schema: Schema, value: unknown): StructureProblem[] {
-  const result = zodFor(schema).safeParse(value);
+  let result;
+  try {
+    result = zodFor(schema).safeParse(value);
+  } catch (error) {
+    // Zod passes all the issues of a list as the arguments of one call.
+    if (!(error instanceof RangeError)) throw error;
+    return [{ path: [], rule: "type", message: "has too many wrong values to list them" }];
+  }
   if (result.success) return [];
   return result.error.issues.map((issue) => {
     const details = issue.code === "custom" ? issue.params : undefined;
