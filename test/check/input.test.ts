@@ -141,7 +141,7 @@ describe("limits", () => {
 
   test.each([
     ["a flat list of 10 MB", `${good}data: [${"1,".repeat(5e6)}]`, "limit of 2,500,000"],
-    ["a list of 200,000 wrong values", `${good}  finalizers: [${"1,".repeat(2e5)}]`, "too many"],
+    ["a list of 60,000 wrong values", `${good}  finalizers: [${"1,".repeat(6e4)}]`, "more than 50000 wrong"],
     ["an object of 4 MB", `${good}data: { a: ${"x".repeat(4e6)} }`, "3 MiB"],
   ])("%s is refused", async (_, text, reason) => {
     const { path } = folder({ "a.yaml": text, "b.yaml": good });

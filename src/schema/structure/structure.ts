@@ -9,17 +9,20 @@ import { alternativeProblems, type StructureProblem } from "./alternatives.js";
 import { keywordChecks } from "./keywords.js";
 import { passesAsInteger, wrongTypeMessage } from "./types.js";
 
+const mostProblems = 50_000;
+
 /** Where a defaulted value breaks the OpenAPI keywords of its schema. Unknown fields are not looked at. */
 export function structureProblems(schema: Schema, value: unknown): StructureProblem[] {
   let result;
   try {
     result = zodFor(schema).safeParse(value);
   } catch (error) {
-    // Zod passes all the issues of a list as the arguments of one call.
+    // Zod passes all the issues of a list as the arguments of one call, which can overflow the stack.
     if (!(error instanceof RangeError)) throw error;
-    return [{ path: [], rule: "type", message: "has too many wrong values to list them" }];
   }
-  if (result.success) return [];
+  if (result?.success) return [];
+  if (!result || result.error.issues.length > mostProblems)
+    return [{ path: [], rule: "type", message: `has more than ${mostProblems} wrong values` }];
   return result.error.issues.map((issue) => {
     const details = issue.code === "custom" ? issue.params : undefined;
     return { rule: "type", ...details, path: issue.path as Path, message: issue.message };
