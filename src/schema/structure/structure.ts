@@ -9,10 +9,20 @@ import { alternativeProblems, type StructureProblem } from "./alternatives.js";
 import { keywordChecks } from "./keywords.js";
 import { passesAsInteger, wrongTypeMessage } from "./types.js";
 
+const mostProblems = 50_000;
+
 /** Where a defaulted value breaks the OpenAPI keywords of its schema. Unknown fields are not looked at. */
 export function structureProblems(schema: Schema, value: unknown): StructureProblem[] {
-  const result = zodFor(schema).safeParse(value);
-  if (result.success) return [];
+  let result;
+  try {
+    result = zodFor(schema).safeParse(value);
+  } catch (error) {
+    // Zod passes all the issues of a list as the arguments of one call, which can overflow the stack.
+    if (!(error instanceof RangeError)) throw error;
+  }
+  if (result?.success) return [];
+  if (!result || result.error.issues.length > mostProblems)
+    return [{ path: [], rule: "type", message: `has more than ${mostProblems} wrong values` }];
   return result.error.issues.map((issue) => {
     const details = issue.code === "custom" ? issue.params : undefined;
     return { rule: "type", ...details, path: issue.path as Path, message: issue.message };
@@ -56,6 +66,8 @@ function zodType(schema: Schema): ZodType {
     case "string":
       if (admitsLists(schema.format))
         return z.custom((value) => typeof value === "string" || isList(value), params);
+      if (schema.format === "go:byte")
+        return z.custom((value) => typeof value === "string" || isBytes(value), params);
       return z.string(params);
     case "integer":
       return z.custom(passesAsInteger, params);
@@ -66,6 +78,11 @@ function zodType(schema: Schema): ZodType {
     default:
       return z.unknown();
   }
+}
+
+/** Go also reads bytes from a list of their numbers. */
+function isBytes(value: unknown): boolean {
+  return isList(value) && value.every((item) => item === null || item === (Number(item) & 0xff));
 }
 
 /** Zod would find a field such as `constructor` on every object, and drops `__proto__`. */
