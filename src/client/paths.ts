@@ -60,7 +60,7 @@ const collectionVerbs: Readonly<Record<string, string>> = {
   DELETE: "deletecollection",
 };
 const resourcePattern =
-  /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+)(?!\/(?:status|finalize)$))?\/([^/]+)(?:\/([^/]+)(?:\/([^/]+).*)?)?$/;
+  /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+)(?!\/(?:status|finalize)$))?\/([^/]+)(?:\/([^/]+)(?:\/([^/]+).*)?)?$/s;
 
 /** The inverse of `resourcePath`, for errors and metrics. `path` has no query. */
 export function targetOf(method: string, path: string, watch: boolean): Target {

@@ -54,7 +54,7 @@ function failingFilter(
     wrongEntry("label", handler.labels, metadata.labels) ??
     wrongEntry("annotation", handler.annotations, metadata.annotations);
   if (wrong) return { reason: wrong };
-  if (!inScope(scope, object))
+  if (scope.namespaces && !inScope(scope, object))
     return { reason: `namespace ${metadata.namespace} is not among its namespaces` };
   // The key, not the type: an external handler's clean-up is promised a spec like the rest of it.
   if (lacksSpec(kind.descriptor, object) && !/^on(Delete|Event)\//.test(handler.key))

@@ -55,7 +55,7 @@ export function newRequest(state: ObjectState): Required<EventInput> | undefined
     message,
   });
   if (state.requests.paused !== (paused !== undefined)) {
-    if (paused) return said("Paused", `paused: ${paused}`);
+    if (paused) return said("Paused", `no handler runs, because ${paused}`);
     return said(
       "Resumed",
       state.namespace?.terminating ? "resumed, as its namespace is being deleted" : "resumed",

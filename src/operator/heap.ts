@@ -1,6 +1,11 @@
 import { setFlagsFromString } from "node:v8";
 
-export const heapFlags = ["--heap-growing-percent=40", "--semi-space-growth-factor=1"];
+export const heapFlags = [
+  "--heap-growing-percent=30",
+  "--semi-space-growth-factor=1",
+  // An operator has hundreds of warm functions and no hot one, so inlining costs the compiler more than it saves.
+  "--max-inlined-bytecode-size-cumulative=150",
+];
 
 /**
  * Keeps the heap near the size of what is live. Left alone, V8 takes a machine with much memory as leave to

@@ -15,6 +15,8 @@ import type { TakeOverOptions } from "./take-over-options.js";
 export interface HookContext {
   readonly client: Client;
   readonly log: Logger;
+  /** True under `crdkit plan`, where writes to the cluster are not stored, but calls to other services are real. */
+  readonly dryRun?: boolean;
 }
 
 /** The options of `new Operator`. */

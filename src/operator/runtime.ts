@@ -59,7 +59,7 @@ export class Runtime implements Subject {
     this.client = client;
     this.events = events;
     this.webhookPort = new WebhookPort(this, transport, connection);
-    this.hooks = new Hooks(options, { client, log });
+    this.hooks = new Hooks(options, { client, log, dryRun: false });
     this.engine = new Engine({
       ...definition,
       cluster,

@@ -24,6 +24,7 @@ test.each([
   ["GET", `${pod}//proxy/reset`],
   ["GET", `${pod}/log/../attach`],
   ["POST", "/api/v1/nodes/n/proxy/run"],
+  ["GET", `${pod}/proxy/a%0Ab`],
   ["PUT", "/debug/flags/v"],
 ])("%s %s has no dry run", (method: any, path) => {
   expect(() => asDryRun({ method, path })).toThrow("cannot be sent as a dry run");

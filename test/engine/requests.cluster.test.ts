@@ -109,7 +109,7 @@ describeCluster("pausing", () => {
       1,
     ]);
     await expect.poll(s.events).toEqual(["Paused", "Resumed"]);
-    expect([s.logs.about("paused: annotation").length, s.logs.about("resumed").length]).toEqual([1, 1]);
+    expect([s.logs.about("no handler runs").length, s.logs.about("resumed").length]).toEqual([1, 1]);
   });
 
   test("does nothing unless the operator is pausable", async () => {

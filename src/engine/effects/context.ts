@@ -1,10 +1,7 @@
 import { milliseconds, unitWarning, type Duration } from "../../base/duration.js";
-import { digestFields } from "../../core/fields.js";
-import { fingerprint, type Inputs } from "../../core/inputs.js";
 import { finishedSteps } from "../../core/runs.js";
-import { recordOf } from "../../core/state.js";
 import { traitsOf } from "../../core/traits.js";
-import type { AnyContext, AnyReads, RunControl } from "../../handlers/definition.js";
+import type { AnyContext, AnyReads } from "../../handlers/definition.js";
 import { isIndex } from "../../handlers/indices.js";
 import type { ChildOptions, WaitOptions } from "../../handlers/run-context.js";
 import { kindId } from "../../handlers/scope.js";
@@ -12,13 +9,9 @@ import type { Kind } from "../../schema/kind.js";
 import type { KubernetesObject, Ref, Stored } from "../../schema/object.js";
 import { readFunctions, type Answer, type Question } from "../reads.js";
 import { applyChild } from "./apply.js";
-import { removeChildrenElsewhere } from "./prune.js";
 import type { Run } from "./run.js";
 import { waitFor, waitUntilReady } from "./waits.js";
-import { saveRecord, write } from "./write.js";
-
-/** The most bytes of the state annotation that one handler's inputs may take. */
-const largestInputs = 16 * 1024;
+import { write } from "./write.js";
 
 /**
  * The members of a context that are made when first read. They are own properties, so that it can be spread.
@@ -82,28 +75,6 @@ export function contextOf<Details extends object | undefined>(
   );
 }
 
-export function controlOf(run: Run): RunControl {
-  const { worker, handler } = run;
-  return {
-    now: () => worker.now,
-    createdAt: () => recordOf(worker.state, handler).createdAt,
-    saveCreatedAt: (createdAt) => saveRecord(worker, handler, { createdAt }),
-    confirm: (action, options) => {
-      const { dryRun } = worker.services;
-      dryRun?.actionDue(run, action);
-      if (dryRun) run.interrupt("this is a dry run");
-      return run.confirm(action, options);
-    },
-    inputsChanged: () => inputsChanged(run),
-    saveInputs: async (known) => {
-      // The function before this one may have caught a wait, and so have done only part of its work.
-      if (run.waiting) throw run.waiting;
-      await saveRecord(worker, handler, { inputs: known ? inputsOf(run) : undefined });
-    },
-    removeChildrenElsewhere: () => removeChildrenElsewhere(run),
-  };
-}
-
 function read(run: Run, question: Question): Answer {
   const { worker, handler } = run;
   const answer = worker.readsOf(handler).ask(question, run.over ? undefined : "run");
@@ -124,35 +95,6 @@ async function load(run: Run, kind: Kind, { name, namespace }: Ref): Promise<Sto
   const shown = read(run, ["get", kindId(kind), { name, namespace }]) as Stored | undefined;
   const stores = worker.services.sources.ofKind(handler, "reads", kindId(kind));
   return shown && worker.readsOf(handler).load(stores, shown.metadata, !run.over);
-}
-
-function inputsOf({ worker, handler, object, answers = new Map() }: Run): Inputs | undefined {
-  const reads = Object.fromEntries(
-    Array.from(answers, ([question, answer]) => [question, fingerprint(answer)]),
-  );
-  if (JSON.stringify(reads).length <= largestInputs)
-    return { field: digestFields(handler.fields, object), reads };
-  const message =
-    "it has made too many reads to store, so `changed` is always true. Use `list` for many objects.";
-  worker.warnOnce(message, { handler: handler.id });
-  return undefined;
-}
-
-/** The stored questions are asked again, and so tracked, since it may be only an action that asks them. */
-function inputsChanged({ worker, handler, object, answers }: Run): boolean {
-  const { inputs } = recordOf(worker.state, handler);
-  if (inputs?.field !== digestFields(handler.fields, object)) return true;
-  try {
-    // Which object it reads may depend on what `field` leaves out, such as an earlier handler's result.
-    if ([...(answers?.keys() ?? [])].some((text) => !Object.hasOwn(inputs.reads, text))) return true;
-    const reads = worker.readsOf(handler);
-    return Object.entries(inputs.reads).some(
-      ([text, then]) => fingerprint(reads.ask(JSON.parse(text) as Question, "run")) !== then,
-    );
-  } catch {
-    // Another release of the operator read something that this one does not declare.
-    return true;
-  }
 }
 
 function requeueAfter(run: Run, duration: Duration): void {

@@ -6,7 +6,8 @@ import { handlerState, recordOf } from "../../core/state.js";
 import { traitsOf } from "../../core/traits.js";
 import type { Worker } from "../worker.js";
 import { inTerminatingNamespace } from "./apply.js";
-import { contextOf, controlOf } from "./context.js";
+import { contextOf } from "./context.js";
+import { Control } from "./control.js";
 import { pruneChildren } from "./prune.js";
 import { reportSuccesses } from "./report.js";
 import { Run } from "./run.js";
@@ -53,7 +54,7 @@ async function callHandler(run: Run, details: object | undefined): Promise<void>
   const { background, reruns } = traitsOf(handler);
   const prune = handler.prune ? () => pruneChildren(run) : undefined;
   const call = (): Promise<Ending> =>
-    run.call(() => handler.run(contextOf(run, details), controlOf(run)), background, prune);
+    run.call(() => handler.run(contextOf(run, details), new Control(run)), background, prune);
   let ending = await (worker.services.observer.around?.(run, call) ?? call());
 
   const waiting = "error" in ending && isNamespaceTerminating(ending.error) && inTerminatingNamespace(run);

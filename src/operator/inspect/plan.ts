@@ -59,7 +59,7 @@ export async function planOperator(
   };
   const snapshot = new Snapshot(definition, { kubeConfig, log, observer, dryRun: trial });
   const { engine, simulation } = snapshot;
-  const context = { client: snapshot.client, log: snapshot.log };
+  const context = { client: snapshot.client, log: snapshot.log, dryRun: true };
   try {
     await onStartup?.(context);
     try {
