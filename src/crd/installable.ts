@@ -26,7 +26,7 @@ const problem = (path: Path, message: string): Problem => ({ path, rule: "crd", 
 
 /**
  * Why an API server would refuse to create a CRD; empty if it would not. Paths are within the CRD. Where versions
- * of Kubernetes differ, what any of them takes passes. Fields that the server would only drop are not reported.
+ * of Kubernetes differ, it follows the newest. Fields that the server would only drop are not reported.
  */
 export function installProblems(crd: unknown): Problem[] {
   // This drops the nulls, as the server does.

@@ -76,9 +76,9 @@ function mostItems(schema: object, rule: string): number {
 }
 
 describeCluster("the installability check and the API server", () => {
-  // Older servers have fewer functions, and estimate more coarsely.
+  // Older servers have fewer functions and checks, and estimate more coarsely.
   const isCurrent = cluster.version >= "1.34";
-  const everyFunction = process.env.CRDKIT_ALL_CEL ? celExpressions.flat() : [];
+  const everyFunction = process.env.ALL_CEL ? celExpressions.flat() : [];
 
   test.runIf(isCurrent)("put the same price on a rule", async () => {
     const cases = [
@@ -95,7 +95,7 @@ describeCluster("the installability check and the API server", () => {
   });
 
   test("refuse the same rules", async () => {
-    for (const rule of unsound) {
+    for (const rule of unsound.filter((each) => isCurrent || !each.includes(".format("))) {
       const { ours, server } = await verdictsOn(cluster.client, crdWithSpec(withRule(subject, rule)), rule);
       expect
         .soft([ours, server], rule)
@@ -103,14 +103,14 @@ describeCluster("the installability check and the API server", () => {
     }
   });
 
-  test("agree on mutations of the examples' CRDs", async () => {
+  test.runIf(isCurrent)("agree on mutations of the examples' CRDs", async () => {
     const examples = await readCrds(["examples/{web-app,iam-role}/crd.yaml"]);
     const crds = [
       ...examples.map(({ document }) => document.value as object),
       crdWithSpec(withRule(subject, sound[2]!)),
     ];
     const verdicts = await verdictsOnMutations(cluster.client, crds, 150, "1");
-    expect(verdicts.filter((each) => (isCurrent ? disagree(each) : each.ours && !each.server))).toEqual([]);
+    expect(verdicts.filter(disagree)).toEqual([]);
     expect(verdicts.filter(({ ours }) => ours).length).toBeGreaterThan(30);
     expect(verdicts.filter(({ ours }) => !ours).length).toBeGreaterThan(30);
   });

@@ -32,13 +32,19 @@ const literalTypes: Readonly<Record<string, string>> = { int64: "int", uint64: "
 
 /** Parses an expression and finds its types, by the rules of the API server's compiler. Throws CompileError. */
 export function typeCheck(source: string, variables: Scope): Typed {
-  let expr: Expr;
+  return new Checker().checkWhole(parse(source), variables);
+}
+
+/** Parsing is the slow part, and a bundle of CRDs repeats its rules many times. */
+const parsed = new Map<string, Expr>();
+
+function parse(source: string): Expr {
   try {
-    expr = withLoops(parseAsWritten(source));
+    if (!parsed.has(source)) parsed.set(source, withLoops(parseAsWritten(source)));
+    return parsed.get(source)!;
   } catch {
-    throw new CompileError("it is not CEL; check its quotes, brackets and operators");
+    return fail("it is not CEL; check its quotes, brackets and operators");
   }
-  return new Checker().checkWhole(expr, variables);
 }
 
 class Checker {

@@ -1,3 +1,4 @@
+import { hasRules } from "../../schema/cel/rules.js";
 import { childNodes } from "../../schema/nodes.js";
 import type { Path, Problem } from "../../schema/problem.js";
 import type { CelRule, Schema } from "../../schema/schema.js";
@@ -72,6 +73,7 @@ const times = (factor: number): string =>
 
 function* sites(site: Site): Iterable<Site> {
   const { schema, steps } = site;
+  if (!hasRules(schema)) return;
   if (schema.rules?.length) yield site;
   const isList = schema.type === "array";
   const keyword = isList ? "maxItems" : "maxProperties";

@@ -11,19 +11,13 @@ const mapType = "x-kubernetes-map-type";
 
 const resourceFields = { apiVersion: "string", kind: "string", metadata: "object" };
 const notBesideStatus = [
-  "default",
-  "enum",
-  "minProperties",
-  "maxProperties",
-  "allOf",
-  "anyOf",
-  "oneOf",
-  "not",
-  mapType,
-  intOrString,
-  embedded,
-];
+  ["default", "enum", "minProperties", "maxProperties", "allOf", "anyOf", "oneOf", "not"],
+  ["definitions", "patternProperties", listMapKeys, mapType, intOrString, embedded],
+].flat();
 const notInBranches = /^(type|additionalProperties|default|title|description|nullable|x-kubernetes-.*)$/;
+
+/** Most nodes have no other keywords, and need no closer look. */
+const harmless = new Set(["type", "description", "format", "enum", "pattern", "minLength", "maxLength"]);
 
 /** Where a node is. */
 interface Place {
@@ -64,7 +58,7 @@ function has(node: Node, keyword: string): boolean {
   const value = node[keyword];
   if (value === undefined || value === null) return false;
   if (["default", "additionalProperties", "items", "not"].includes(keyword)) return true;
-  return ![false, "", [], {}].some((empty) => jsonEqual(value, empty));
+  return typeof value === "object" ? Object.keys(value).length > 0 : value !== false && value !== "";
 }
 
 const keywordsOf = (node: Node): string[] =>
@@ -88,7 +82,9 @@ function* rootProblems(root: Node, hasStatusSubresource: boolean): Iterable<Prob
   for (const keyword of ["nullable", "additionalProperties"].filter((name) => has(root, name))) {
     yield problem([keyword], "is not allowed at the root; remove it");
   }
-  for (const keyword of hasStatusSubresource ? notBesideStatus.filter((name) => has(root, name)) : []) {
+  // Here even an empty list or mapping counts.
+  const isWritten = (name: string): boolean => has(root, name) || Boolean(root[name]);
+  for (const keyword of hasStatusSubresource ? notBesideStatus.filter(isWritten) : []) {
     yield problem(
       [keyword],
       "is not allowed at the root beside the status subresource; move it to spec, or write a CEL rule",
@@ -134,6 +130,7 @@ function* nodeProblems(node: Node, place: Place): Iterable<Problem> {
   const { path } = place;
   const isRoot = path.length === 0;
   const isResource = isRoot || node[embedded] === true;
+  if (!isRoot && Object.keys(node).every((keyword) => harmless.has(keyword))) return;
   yield* anyNodeProblems(node, path);
   yield* extensionProblems(node, place);
   yield* listProblems(node, path);
