@@ -13,9 +13,9 @@ const layers = [
   ["engine"],
   ["webhooks"],
   ["operator"],
-  ["testing"],
+  ["testing", "define"],
 ];
-const withoutIo = ["schema", "crd", "handlers", "core"];
+const withoutIo = ["schema", "crd", "handlers", "core", "define"];
 
 const generator = {
   regex: "(^|/)(codegen|cli)(/|$)|^(ts-morph|openapi-typescript|prettier|typescript|commander)$",

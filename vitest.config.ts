@@ -8,6 +8,8 @@ export default defineConfig({
     alias: [
       { find: /^crdkit$/, replacement: source("src/index.ts") },
       { find: "crdkit/codegen", replacement: source("cli/index.ts") },
+      { find: /^crdkit\/crd$/, replacement: source("src/define/index.ts") },
+      { find: "crdkit/crd/k8s", replacement: source("src/define/k8s.ts") },
       { find: "crdkit/generated-v1", replacement: source("src/generated-v1.ts") },
       { find: /^crdkit\/k8s$/, replacement: source("generated/k8s/index.ts") },
       { find: /^crdkit\/k8s\/(.*)$/, replacement: source("generated/k8s/$1.ts") },

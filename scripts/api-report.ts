@@ -10,6 +10,7 @@ const root = join(import.meta.dirname, "..");
 const entryPoints = {
   crdkit: "dist/src/index.d.ts",
   codegen: "dist/cli/index.d.ts",
+  crd: "dist/src/define/index.d.ts",
   "generated-v1": "dist/src/generated-v1.d.ts",
   testing: "dist/src/testing/index.d.ts",
 };

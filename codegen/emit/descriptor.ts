@@ -25,7 +25,7 @@ class Node {
 
 /** The statements that declare `descriptor`: schema data without descriptions, each repeated part once. */
 export function writeDescriptor(definition: KindDefinition, bulk: Bulk): string[] {
-  const { deprecated, schema, ...descriptor } = definition;
+  const { deprecated, taggedUnions, schema, ...descriptor } = definition;
   const nodes = new Map<string, Node>();
   const root = intern(schema, "", nodes);
 

@@ -35,8 +35,11 @@ export class TypeWriter {
   private declare(declaration: Declaration): Alias[] {
     const { name, inputName, struct } = declaration;
     const spelledHere = this.model.spelling.get(struct) === declaration;
-    const type = (use: Use): Alias["type"] =>
-      spelledHere ? this.objectType(struct, use) : this.nameOf(struct, use);
+    const type = (use: Use): Alias["type"] => {
+      if (!spelledHere) return this.nameOf(struct, use);
+      const variants = struct.variants.map((variant) => named(this.nameOf(variant.struct, use)));
+      return variants.length > 0 ? printType(union(...variants)) : this.objectType(struct, use);
+    };
 
     const read = { name, type: type("read") };
     if (struct.hasInput) return [read, { name: inputName, type: type("write") }];

@@ -44,6 +44,11 @@ export function modelKind(definition: KindDefinition): KindModel {
 
   const declarations: Declaration[] = [root];
   const spelling = new Map([[struct, root]]);
+  const declare = (name: string, struct: Struct): void => {
+    const declaration = { name, inputName: `${name}Input`, struct };
+    declarations.push(declaration);
+    if (!spelling.has(struct)) spelling.set(struct, declaration);
+  };
   const seen = new Set<string>();
   const queue = [{ struct, words: [] as string[] }];
   for (const parent of queue) {
@@ -59,9 +64,10 @@ export function modelKind(definition: KindDefinition): KindModel {
 
       const longer = [3, 4, 5].map((count) => words.slice(-count).join(""));
       const name = isStatus ? statusName : names.claim(short, ...longer);
-      const declaration = { name, inputName: `${name}Input`, struct };
-      declarations.push(declaration);
-      if (!spelling.has(struct)) spelling.set(struct, declaration);
+      const variants = spelling.has(struct) ? [] : struct.variants;
+      declare(name, struct);
+      for (const { label, struct } of variants)
+        declare(names.claim(name + (pascalCase(label) || "Empty")), struct);
       queue.push({ struct, words });
     }
   }

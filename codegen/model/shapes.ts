@@ -1,5 +1,6 @@
 import type { Json } from "../../src/base/json.js";
 import type { KindDefinition } from "../../src/crd/crd.js";
+import { taggedUnionOf, type TaggedUnion } from "../../src/crd/tagged-union.js";
 import type { Schema } from "../../src/schema/schema.js";
 import { isConditionList } from "../../src/schema/status/lists.js";
 import { describeField } from "./describe.js";
@@ -21,6 +22,14 @@ export interface Struct {
   readonly open: boolean;
   /** Whether more can be written to it than is read from it. */
   readonly hasInput: boolean;
+  /** If there are any, it is one of these, and `fields` are those of them all. */
+  readonly variants: readonly Variant[];
+}
+
+export interface Variant {
+  /** The value of the tag, to name it by. */
+  readonly label: string;
+  readonly struct: Struct;
 }
 
 export interface Field {
@@ -39,7 +48,7 @@ export function hasInput(shape: Shape): boolean {
 
 /** The shape of a kind's whole object. If it has a status that results can write, that is an object too. */
 export function shapeOfKind(definition: KindDefinition): Struct {
-  return new Shaper(definition.builtIn === true).root(definition);
+  return new Shaper(definition.builtIn === true, definition.taggedUnions === true).root(definition);
 }
 
 type Place = "anywhere" | "status" | "condition";
@@ -52,7 +61,10 @@ class Shaper {
   /** Numbers stand for comments in the keys of `structs`, which they would make many times longer. */
   private readonly docIds = new Map<string, number>();
 
-  constructor(private readonly builtIn: boolean) {}
+  constructor(
+    private readonly builtIn: boolean,
+    private readonly taggedUnions: boolean,
+  ) {}
 
   root({ apiVersion, kind, namespaced, schema }: KindDefinition): Struct {
     const anyObject: Schema = { type: "object", preserveUnknown: true };
@@ -81,7 +93,8 @@ class Shaper {
   }
 
   private status(schema: Schema): Shape {
-    const shape = this.shape(schema, "status");
+    // Results write a status field by field, so it is no union, whatever its rules say.
+    const shape = this.shape({ ...schema, rules: [] }, "status");
     const freeForm = shape.is === "freeForm" || shape.is === "unknown";
     return freeForm ? { is: "object", struct: this.struct([], true) } : shape;
   }
@@ -123,7 +136,28 @@ class Shaper {
     }
     if (schema.embedded) fields = withIdentity(fields);
     if (fields.length === 0) return { is: "map", of: { is: "never" } };
-    return { is: "object", struct: this.struct(fields, isOpen(schema)) };
+    const union = this.taggedUnions ? taggedUnionOf(schema) : undefined;
+    const variants = union ? this.variants(union, fields, schema) : [];
+    return { is: "object", struct: this.struct(fields, isOpen(schema), variants) };
+  }
+
+  private variants({ tag, variants }: TaggedUnion, fields: readonly Field[], schema: Schema): Variant[] {
+    return variants.map(({ value, fields: required }) => {
+      const narrowed = (field: Field): Field => {
+        if (field.name !== tag)
+          return required.get(field.name) && field.presence === "optional"
+            ? { ...field, presence: "required" }
+            : field;
+        const isDefault = schema.properties?.[tag]?.default === value;
+        return {
+          ...field,
+          shape: { is: "enum", values: [value] },
+          presence: isDefault ? "filled" : "required",
+        };
+      };
+      const own = fields.filter(({ name }) => required.has(name)).map(narrowed);
+      return { label: String(value), struct: this.struct(own, isOpen(schema)) };
+    });
   }
 
   private fields(schema: Schema, place: Place, shapeOf?: (name: string, field: Schema) => Shape): Field[] {
@@ -143,18 +177,18 @@ class Shaper {
     });
   }
 
-  private struct(fields: readonly Field[], open: boolean): Struct {
+  private struct(fields: readonly Field[], open: boolean, variants: readonly Variant[] = []): Struct {
     const parts = fields.map(({ name, shape, doc, presence }) => [
       name,
       keyOf(shape),
       this.idOf(doc),
       presence,
     ]);
-    const key = JSON.stringify([open, parts]);
+    const key = JSON.stringify([open, parts, variants.map(({ struct }) => struct.id)]);
     let struct = this.structs.get(key);
     if (!struct) {
       const differs = fields.some(({ shape, presence }) => presence === "filled" || hasInput(shape));
-      this.structs.set(key, (struct = { id: this.structs.size, fields, open, hasInput: differs }));
+      this.structs.set(key, (struct = { id: this.structs.size, fields, open, hasInput: differs, variants }));
     }
     return struct;
   }

@@ -42,6 +42,8 @@ export interface CrdVersion {
 export interface KindDefinition extends Descriptor {
   /** Set if the version is deprecated: the CRD's warning, or "" if it gives none. */
   readonly deprecated?: string;
+  /** Set if the CRD carries the mark that lets its tagged unions be typed as such. */
+  readonly taggedUnions?: true;
 }
 
 export interface ReadOptions {
@@ -52,6 +54,12 @@ export interface ReadOptions {
    */
   readonly forServer?: boolean;
 }
+
+/**
+ * A CRD with this annotation spells its tagged unions as `tagged-union.ts` does, and gets discriminated unions as
+ * types. The value is the version of that spelling.
+ */
+export const taggedUnionsMark = { key: "crdkit/tagged-unions", value: "v1" } as const;
 
 const current = "apiextensions.k8s.io/v1";
 const crdKind = "CustomResourceDefinition";
@@ -169,6 +177,9 @@ function readVersion(
     statusSubresource: isRecord(fields.at(statusPath)),
     ...(replicaPaths.length > 0 && { replicaPaths }),
     ...(fields.at([...path, "deprecated"]) === true && { deprecated }),
+    ...(fields.at(["metadata", "annotations", taggedUnionsMark.key]) === taggedUnionsMark.value && {
+      taggedUnions: true,
+    }),
     schema: fromOpenApi(schema),
   };
   const storage = fields.at([...path, "storage"]) === true;

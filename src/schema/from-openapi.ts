@@ -65,6 +65,8 @@ const fields: Readonly<Record<keyof Schema, readonly [Convert, string?]>> = {
 };
 const conversions = Object.entries(fields);
 
+export const keywordOf = (field: keyof Schema): string => fields[field][1] ?? field;
+
 /** Converts a well-formed `openAPIV3Schema` that has no references. Keywords without effect are dropped. */
 export function fromOpenApi(openApi: Readonly<Record<string, unknown>>): Schema {
   const schema: Record<string, unknown> = {};

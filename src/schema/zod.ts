@@ -1,4 +1,4 @@
-import type { ZodType } from "zod";
+import type { core, ZodType } from "zod";
 import { withDefaults } from "./defaults.js";
 import type { Descriptor } from "./kind.js";
 import { zod } from "./libraries.js";
@@ -22,7 +22,13 @@ export function zodSchema<T = unknown>(descriptor: Descriptor): ZodType<T> {
         }
       })
       .transform((value) => withDefaults(descriptor.builtIn ? {} : descriptor.schema, toWire(value)));
+    Object.assign(schema._zod.def, { "~descriptor": descriptor });
     built.set(descriptor, schema);
   }
   return schema as ZodType<T>;
+}
+
+/** The kind that a zod schema stands for, so that `Kind.schema` can be a field of a CRD. */
+export function descriptorOf(schema: core.$ZodType): Descriptor | undefined {
+  return (schema._zod.def as { "~descriptor"?: Descriptor })["~descriptor"];
 }
