@@ -36,6 +36,16 @@ export function crdOption(): Option {
   return new Option("--crd <source...>", description).argParser(collectPaths);
 }
 
+export function crdModuleOption(): Option {
+  const description = "TypeScript files to run, which export CRDs made with defineCrd";
+  return new Option("--crd-module <file...>", description).argParser(collectPaths);
+}
+
+export function writeCrdsOption(): Option {
+  const description = "the folder of --crd-module's YAML (default: as before, or crds)";
+  return new Option("--write-crds <folder>", description).argParser(parsePath);
+}
+
 export function outOption(): Option {
   return new Option("--out <folder>", "the folder of generated code")
     .default("generated")

@@ -1,11 +1,13 @@
 import type { Command } from "commander";
 import { tuneForBatchWork } from "../jit.js";
-import { kubeconfigOption, noCacheOption, outOption } from "../options.js";
+import { crdModuleOption, kubeconfigOption, noCacheOption, outOption, writeCrdsOption } from "../options.js";
 import { formatOption, printReport, type Format } from "../report.js";
 import { printNotice, progress } from "../terminal.js";
 
 interface CheckFlags {
   readonly out: string;
+  readonly crdModule?: string[];
+  readonly writeCrds?: string;
   readonly cluster?: boolean;
   readonly kubeconfig?: string;
   readonly cache: boolean;
@@ -17,14 +19,18 @@ export function addCheck(program: Command): void {
     .command("check")
     .description("fail if generated code is missing, edited, left over or older than its CRDs")
     .addOption(outOption())
+    .addOption(crdModuleOption())
+    .addOption(writeCrdsOption())
     .option("--cluster", "also compare with the CRDs that are installed; implied by --kubeconfig")
     .addOption(kubeconfigOption())
     .addOption(noCacheOption())
     .addOption(formatOption())
-    .action(async ({ format, kubeconfig, ...flags }: CheckFlags) => {
+    .action(async ({ format, kubeconfig, crdModule, ...flags }: CheckFlags) => {
       tuneForBatchWork();
       const { check } = await import("../../codegen/check/check.js");
       const output = { onNotice: printNotice, onProgress: progress("Compared") };
-      await printReport(format, () => check({ ...flags, kubeConfig: kubeconfig, ...output }));
+      await printReport(format, () =>
+        check({ ...flags, crdModules: crdModule, kubeConfig: kubeconfig, ...output }),
+      );
     });
 }

@@ -6,14 +6,18 @@ import {
   collectNames,
   collectPaths,
   kubeconfigOption,
+  crdModuleOption,
   crdOption,
   noCacheOption,
   outOption,
+  writeCrdsOption,
 } from "../options.js";
 import { oneLine, print, printError, printNotice, progress } from "../terminal.js";
 
 interface GenFlags {
   readonly crd?: string[];
+  readonly crdModule?: string[];
+  readonly writeCrds?: string;
   readonly fromCluster?: string[];
   readonly kubeconfig?: string;
   readonly only?: string[];
@@ -26,6 +30,7 @@ interface GenFlags {
 const examples = `
 Examples:
   crdkit gen --crd crds/
+  crdkit gen --crd-module api.ts --write-crds crds
   crdkit gen --crd bundle.yaml --only Certificate Issuer
   helm template ./chart --include-crds | crdkit gen --crd -
   crdkit gen --from-cluster httproutes.gateway.networking.k8s.io
@@ -36,6 +41,8 @@ export function addGen(program: Command): void {
     .command("gen")
     .description("generate typed classes from CRDs, adding to what --out holds")
     .addOption(crdOption())
+    .addOption(crdModuleOption())
+    .addOption(writeCrdsOption())
     .option("--from-cluster <kind...>", "kinds to read from the cluster, named as for kubectl", collectNames)
     .addOption(kubeconfigOption())
     .option("--only <kind...>", "take only these kinds from --crd", collectNames)
@@ -48,11 +55,12 @@ export function addGen(program: Command): void {
     .action(run);
 }
 
-async function run({ crd, kubeconfig, watch, ...flags }: GenFlags): Promise<void> {
+async function run({ crd, crdModule, kubeconfig, watch, ...flags }: GenFlags): Promise<void> {
   tuneForBatchWork();
   const options = {
     ...flags,
     crds: crd,
+    crdModules: crdModule,
     kubeConfig: kubeconfig,
     onNotice: printNotice,
     onProgress: progress("Generated"),
@@ -69,7 +77,10 @@ async function run({ crd, kubeconfig, watch, ...flags }: GenFlags): Promise<void
 
 const mostFilesToList = 12;
 
-function summary({ kinds, written, removed, rulesLeftToServer }: GenerateResult, out: string): string {
+function summary(
+  { kinds, written, removed, rulesLeftToServer, crdFiles }: GenerateResult,
+  out: string,
+): string {
   const folder = oneLine(out.replace(/\/+$/, ""));
   const files = [
     ...written.map((path) => `wrote ${folder}/${path}`),
@@ -80,6 +91,8 @@ function summary({ kinds, written, removed, rulesLeftToServer }: GenerateResult,
     ...(removed.length > 0 ? [`${counted(removed.length, "file")} removed`] : []),
   ];
   return [
+    ...(crdFiles?.written ?? []).map((path) => `wrote ${oneLine(path)}`),
+    ...(crdFiles?.removed ?? []).map((path) => `removed ${oneLine(path)}`),
     ...(files.length <= mostFilesToList ? files : []),
     `${countedKinds(kinds)} in ${folder}: ${changes.join(", ") || "nothing to change"}.`,
     ...(rulesLeftToServer > 0

@@ -1,24 +1,21 @@
 import { existsSync } from "node:fs";
 import { counted } from "../../codegen/words.js";
-import { InputError, reasonOf, type Notify } from "../../src/base/input-error.js";
+import { InputError, reasonOf } from "../../src/base/input-error.js";
 import { pause } from "../../src/client/abort.js";
 import { manifestOf } from "../../src/crd/bundle.js";
 import { applyMergePatch } from "../../src/schema/merge-patch.js";
 import { ControlPlaneUnavailableError } from "../../src/testing/control-plane/binaries.js";
 import { startControlPlane, type ControlPlane } from "../../src/testing/control-plane/control-plane.js";
 import { startOperatorProcess, type OperatorProcess } from "./operator-process.js";
-import { Project } from "./project.js";
+import { Project, type ProjectOptions } from "./project.js";
 
-export interface DevOptions {
-  readonly out: string;
-  readonly crds: readonly string[];
+export interface DevOptions extends ProjectOptions {
   readonly rbac: boolean;
   readonly workloads: boolean;
   readonly signal: AbortSignal;
   /** Gets the path of an administrator's kubeconfig, once the CRDs are served. */
   readonly onReady: (kubeConfig: string) => void;
   readonly onProgress: (message: string) => void;
-  readonly onNotice: Notify;
   /** Gets failures that the next change to a file may fix. */
   readonly onError: (message: string) => void;
 }
@@ -28,7 +25,7 @@ const pollMilliseconds = 400;
 /** Runs an operator on a control plane of its own until `signal` aborts. It reads no kubeconfig of the user's. */
 export async function dev(file: string, options: DevOptions): Promise<void> {
   if (!existsSync(file)) throw new InputError({ file }, "cannot be read: no such file or folder");
-  const project = new Project(file, options.out, options.crds, options.onNotice);
+  const project = new Project(file, options);
   await regenerate(project, options);
   const crdState = await project.crdState();
   const crds = await crdsOf(project);
@@ -75,8 +72,10 @@ async function restartOnChange(
 }
 
 async function regenerate(project: Project, { out, onProgress }: DevOptions): Promise<void> {
-  const written = (await project.regenerate())?.written.length;
-  if (written) onProgress(`Generated ${counted(written, "file")} in ${out}.`);
+  const { written = [], crdFiles } = (await project.regenerate()) ?? {};
+  for (const path of crdFiles?.written ?? []) onProgress(`Wrote ${path}.`);
+  for (const path of crdFiles?.removed ?? []) onProgress(`Removed ${path}.`);
+  if (written.length > 0) onProgress(`Generated ${counted(written.length, "file")} in ${out}.`);
 }
 
 /** The Service that a CRD names for conversion does not exist here. The operator registers its own webhook. */

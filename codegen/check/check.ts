@@ -2,21 +2,22 @@ import { join } from "node:path";
 import { lockFileName } from "../../src/base/files.js";
 import { InputError } from "../../src/base/input-error.js";
 import { checkOptions } from "../../src/base/options.js";
-import { checkNames } from "../arguments.js";
+import { checkLists, checkNames } from "../arguments.js";
+import { planCrdFiles, type CrdFile } from "../output/crd-files.js";
 import { looksGenerated, OutputFolder } from "../output/folder.js";
 import { defaultOut, type GenerateOptions } from "../output/generate.js";
 import { kindOfKey, readLock, type Lock } from "../output/lock.js";
 import { findOrigins } from "../output/origins.js";
 import { planOutput, type Change } from "../output/plan.js";
 import type { Supplier } from "../output/suppliers.js";
-import { countedKinds } from "../words.js";
+import { counted, countedKinds } from "../words.js";
 import { finding, type Finding, type Report } from "./findings.js";
 import { genCommand, regenerateCommand } from "./gen-command.js";
 
 /** The options of `check`. */
 export interface CheckOptions extends Pick<
   GenerateOptions,
-  "out" | "cache" | "kubeConfig" | "onNotice" | "onProgress"
+  "out" | "crdModules" | "writeCrds" | "cache" | "kubeConfig" | "onNotice" | "onProgress"
 > {
   /** Whether to compare with the installed CRDs as well. Default: true if `kubeConfig` is given. */
   readonly cluster?: boolean | undefined;
@@ -26,6 +27,8 @@ export interface CheckOptions extends Pick<
 export async function check(options: CheckOptions = {}): Promise<Report> {
   checkOptions("check", options, {
     out: true,
+    crdModules: true,
+    writeCrds: true,
     cache: true,
     cluster: true,
     kubeConfig: true,
@@ -34,13 +37,27 @@ export async function check(options: CheckOptions = {}): Promise<Report> {
   });
   const { out = defaultOut, cache = true, onNotice: notify, onProgress } = options;
   const { cluster = options.kubeConfig !== undefined } = options;
-  checkNames("check", { out });
+  const { crdModules = [], writeCrds } = options;
+  checkNames("check", { out, ...(writeCrds !== undefined && { writeCrds }) });
+  checkLists("check", { crdModules });
+  const moduleFlags = [
+    ...(crdModules.length > 0 ? ["--crd-module", ...crdModules] : []),
+    ...(writeCrds === undefined ? [] : ["--write-crds", writeCrds]),
+  ];
   const lock = readLock(out);
   if (!lock) {
-    const fix = `run \`${genCommand(out, "--crd", "SOURCE")}\`, or name the generated folder with --out`;
+    const flags = moduleFlags.length > 0 ? moduleFlags : ["--crd", "SOURCE"];
+    const fix = `run \`${genCommand(out, ...flags)}\`, or name the generated folder with --out`;
     throw new InputError({ file: join(out, lockFileName) }, `does not exist; ${fix}`);
   }
-  const origins = await findOrigins({}, lock, { out, cache, notify });
+
+  const crdFiles = await planCrdFiles(options, lock, out);
+  const outdated = crdFiles.flatMap((file) => crdFileFinding(file, genCommand(out, ...moduleFlags)));
+  // The classes come from these files, so there is nothing sound to compare them with yet.
+  if (outdated.length > 0)
+    return { findings: outdated, summary: `Checked ${counted(crdFiles.length, "CRD file")}` };
+
+  const origins = await findOrigins({ crds: crdFiles.map(({ path }) => path) }, lock, { out, cache, notify });
   const plan = await planOutput(origins, lock, { out, cache, onProgress });
 
   const unread = origins.suppliers.filter(({ unread }) => unread !== undefined);
@@ -63,6 +80,12 @@ const states: Readonly<Record<Change["state"], string>> = {
   stale: "is out of date",
   unneeded: "is left over: no source needs it any more",
 };
+
+function crdFileFinding({ path, state }: CrdFile, command: string): Finding[] {
+  return state === "current"
+    ? []
+    : [finding("error", { file: path }, { message: `${states[state]}; run \`${command}\`` })];
+}
 
 function fileFinding({ path, state, key, supplier }: Change, out: string, cache: boolean): Finding {
   const command = regenerateCommand(out, supplier, cache);

@@ -6,16 +6,18 @@ import { checkOptions, type OptionNames } from "../../src/base/options.js";
 import type { KindDefinition } from "../../src/crd/crd.js";
 import { checkLists, checkNames } from "../arguments.js";
 import { shellWord } from "../words.js";
+import { planCrdFiles, writeCrdFiles, type CrdModuleOptions } from "./crd-files.js";
 import { OutputFolder } from "./folder.js";
 import { formatterFor } from "./formatter.js";
 import { emptyLock, readLock, type Lock } from "./lock.js";
 import { findOrigins, type Origins, type SourceRequest } from "./origins.js";
 import { planOutput, type Plan } from "./plan.js";
+import { identify, isSameSource } from "./suppliers.js";
 
 export const defaultOut = "generated";
 
 /** The options of `generate`. */
-export interface GenerateOptions extends SourceRequest {
+export interface GenerateOptions extends SourceRequest, CrdModuleOptions {
   /** The output folder. Default: `generated`. */
   readonly out?: string | undefined;
   /** Whether to trust the lock file's digests, and skip what they show to be current. Default: true. */
@@ -28,6 +30,8 @@ export interface GenerateOptions extends SourceRequest {
 
 const optionNames: OptionNames<GenerateOptions> = {
   crds: true,
+  crdModules: true,
+  writeCrds: true,
   only: true,
   fromCluster: true,
   kubeConfig: true,
@@ -48,6 +52,8 @@ export interface GenerateResult {
   readonly removed: readonly string[];
   /** How many CEL rules of the kinds made in this run only the API server can evaluate. */
   readonly rulesLeftToServer: number;
+  /** With `crdModules`: the YAML files that were written and removed, from the working directory. */
+  readonly crdFiles?: { readonly written: readonly string[]; readonly removed: readonly string[] };
 }
 
 /**
@@ -57,19 +63,46 @@ export interface GenerateResult {
 export async function generate(options: GenerateOptions = {}): Promise<GenerateResult> {
   checkOptions("generate", options, optionNames);
   const { out = defaultOut, cache = true, onNotice: notify, onProgress } = options;
-  const { crds, only, fromCluster, forget } = options;
-  checkNames("generate", { out });
-  checkLists("generate", { crds, only, fromCluster, forget });
+  const { crds, crdModules, writeCrds, only, fromCluster, forget } = options;
+  checkNames("generate", { out, ...(writeCrds !== undefined && { writeCrds }) });
+  checkLists("generate", { crds, crdModules, only, fromCluster, forget });
 
   const before = readLock(out);
-  const origins = await findOrigins(options, before ?? emptyLock, { out, cache, notify });
+  const { request, crdFiles } = await withCrdFiles(options, before ?? emptyLock, out);
+  const origins = await findOrigins(request, before ?? emptyLock, { out, cache, notify });
   if (!forget?.length) requireSomethingReadable(origins, out);
   const plan = await planOutput(origins, before ?? emptyLock, { out, cache, onProgress });
   const rulesLeftToServer = await countRulesLeftToServer(plan.emitted);
 
   const { written, removed } = await carryOut(plan, before, out);
   if (notify) reportWhatWasKept(origins, plan, out, notify);
-  return { kinds: [...origins.byKind.keys()], written, removed, rulesLeftToServer };
+  return {
+    kinds: [...origins.byKind.keys()],
+    written,
+    removed,
+    rulesLeftToServer,
+    ...(crdFiles && { crdFiles }),
+  };
+}
+
+/** Writes the modules' CRDs. From there on, their files are sources like any other. */
+async function withCrdFiles(
+  options: GenerateOptions,
+  lock: Lock,
+  out: string,
+): Promise<{ request: SourceRequest } & Pick<GenerateResult, "crdFiles">> {
+  const { crds = [], crdModules = [], only = [], forget = [] } = options;
+  if (crdModules.length > 0 && only.length > 0) {
+    throw new InputError({ file: "--only" }, "picks kinds from --crd; run --crd-module by itself");
+  }
+  const files = await planCrdFiles(options, lock, out);
+  if (files.length === 0) return { request: options };
+  const crdFiles = await writeCrdFiles(files);
+  const kept = files.filter(({ state }) => state !== "unneeded").map(({ path }) => path);
+  const gone = crdFiles.removed.filter((path) =>
+    lock.sources.some((source) => isSameSource(source, identify(path, out))),
+  );
+  return { request: { ...options, crds: [...crds, ...kept], forget: [...forget, ...gone] }, crdFiles };
 }
 
 function requireSomethingReadable({ suppliers }: Origins, out: string): void {

@@ -1,5 +1,6 @@
 import { InputError, type Notify } from "../../src/base/input-error.js";
 import type { Crd, CrdVersion, KindDefinition } from "../../src/crd/crd.js";
+import { formatPath } from "../../src/schema/problem.js";
 import { closestName } from "../../src/schema/suggest.js";
 import { answersTo } from "../read/kind-names.js";
 import { counted } from "../words.js";
@@ -26,6 +27,25 @@ export function noteUnserved(
       { file: source },
       `skipped ${counted(names.length, "version")} with served: false: ${names.join(", ")}`,
     );
+}
+
+/** Someone else's CRD is generated from even if no server would take it, so this only tells. */
+export async function noteUninstallable(
+  crds: readonly Crd[],
+  only: readonly string[] | undefined,
+  notify: Notify | undefined,
+): Promise<void> {
+  if (!notify) return;
+  const { installProblems } = await import("../../src/crd/installable.js");
+  for (const { name, document } of crds.filter((crd) => select([crd], only).length > 0)) {
+    const [first, ...others] = installProblems(document.value);
+    if (!first) continue;
+    const more = others.length > 0 ? ` (\`crdkit validate\` lists ${others.length} more)` : "";
+    notify(
+      document.placeOf(first.path),
+      `the API server would refuse ${name}: ${formatPath(first.path)} ${first.message}${more}`,
+    );
+  }
 }
 
 /** Refuses a name after `--only` that would generate nothing. */

@@ -6,7 +6,7 @@ import type { LoadedSource } from "../read/crds.js";
 import { readSource, sourceType, UnavailableSource, withoutCredentials } from "../read/sources.js";
 import { withoutVersion } from "../words.js";
 import { digest, kindKey, type LockedSource } from "./lock.js";
-import { noteUnserved, requireServed, select } from "./select.js";
+import { noteUninstallable, noteUnserved, requireServed, select } from "./select.js";
 
 /** A source of kinds, as it is now. */
 export interface Supplier {
@@ -57,6 +57,7 @@ export async function recordedSupplier(entry: LockedSource, options: SupplierOpt
     if (unchanged) return unchanged;
     const [crds = []] = await parse([loaded], options.notify);
     noteUnserved(source, crds, entry.only, options.notify);
+    await noteUninstallable(crds, entry.only, options.notify);
     return supplierOf({ ...entry, digest: textDigest(loaded) }, source, select(crds, entry.only));
   } catch (error) {
     if (!(error instanceof UnavailableSource)) throw error;
@@ -89,6 +90,7 @@ export async function namedSuppliers(
 
   const crds = await parse(loaded, options.notify);
   for (const name of only) requireServed(crds.flat(), name);
+  await noteUninstallable(crds.flat(), only.length > 0 ? only : undefined, options.notify);
 
   const suppliers = loaded.map((source, index) => {
     const { identity, before } = source;

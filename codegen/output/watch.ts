@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, reasonOf } from "../../src/base/input-error.js";
 import { listFiles, sourceType } from "../read/sources.js";
+import { headerOf } from "./crd-files.js";
 import { defaultOut, generate, type GenerateOptions, type GenerateResult } from "./generate.js";
 import { readLock } from "./lock.js";
 import { identify, nameOf } from "./suppliers.js";
@@ -20,10 +21,11 @@ const pollMilliseconds = 300;
  */
 export async function generateOnChange({ signal, onResult, onError, ...first }: WatchOptions): Promise<void> {
   const paths = watchedPaths(first);
+  const stateOfModules = await moduleFollower(first.crdModules);
   let options: GenerateOptions = first;
   let seen: string | undefined;
   while (!signal?.aborted) {
-    const state = (await Promise.all(paths.map(stateOf))).join();
+    const state = [stateOfModules(), ...(await Promise.all(paths.map(stateOf)))].join();
     if (state !== seen) {
       seen = state;
       try {
@@ -38,14 +40,24 @@ export async function generateOnChange({ signal, onResult, onError, ...first }: 
   }
 }
 
-function watchedPaths({ out = defaultOut, crds = [] }: GenerateOptions): string[] {
+function watchedPaths({ out = defaultOut, crds = [], crdModules = [] }: GenerateOptions): string[] {
   if (crds.some((source) => sourceType(source) === "stream")) {
     throw new InputError({ file: "--watch" }, "cannot watch a pipe; save its output to a file");
   }
   const sources = [...crds.map((source) => identify(source, out)), ...(readLock(out)?.sources ?? [])];
   const paths = new Set(sources.filter(({ type }) => type === "path").map((source) => nameOf(source, out)));
-  if (paths.size > 0) return [...paths];
+  if (paths.size > 0 || crdModules.length > 0) return withoutOwnOutput([...paths], crdModules);
   throw new InputError({ file: "--watch" }, "has nothing to watch; name a file, folder or glob with --crd");
+}
+
+/** The YAML that a run writes from modules must not start another run. */
+export function withoutOwnOutput(paths: readonly string[], modules: readonly string[]): string[] {
+  return paths.filter((path) => modules.length === 0 || headerOf(path) === undefined);
+}
+
+/** Gives a text that changes whenever the modules or their imports do. Only with modules does it load the compiler. */
+export async function moduleFollower(modules: readonly string[] = []): Promise<() => string> {
+  return modules.length > 0 ? (await import("../read/imports.js")).followModules(modules) : () => "";
 }
 
 /** A text that changes whenever a file of the source does. */
