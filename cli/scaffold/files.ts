@@ -21,16 +21,19 @@ export async function projectFiles(project: Project): Promise<Map<string, string
   // All of these have been checked to be names, so they are safe in code, YAML and shell alike.
   const values: Readonly<Record<string, string>> = {
     PACKAGE: packageName,
+    SOURCE: subject.module ?? "crds/",
     NAME: name,
     KIND: subject.kind,
     IMPORT: local === exported ? exported : `${exported} as ${local}`,
     CLASS: local,
     MODULE: kindFile(subject).replace(/\.ts$/, ".js"),
   };
+  const filled = (template: string): string =>
+    template.replace(/__([A-Z]+)__/g, (placeholder, key: string) => values[key] ?? placeholder);
   const files = new Map<string, string | Uint8Array>(subject.files);
-  for (const [path, template] of [...templatesIn("common"), ...templatesIn(subject.template)]) {
-    const text = template.replace(/__([A-Z]+)__/g, (placeholder, key: string) => values[key] ?? placeholder);
-    files.set(path, path.endsWith(".ts") ? await format(text, { filepath: path }) : text);
+  for (const template of [...templatesIn("common"), ...templatesIn(subject.template)]) {
+    const [path, text] = template.map(filled) as [string, string];
+    files.set(path, /\.(ts|md)$/.test(path) ? await format(text, { filepath: path }) : text);
   }
   if (dependency.tarball) files.set(dependency.spec.slice("file:".length), dependency.tarball);
   return files.set("package.json", `${JSON.stringify(projectPackage(project), null, 2)}\n`);
@@ -47,7 +50,9 @@ function templatesIn(name: string): [path: string, text: string][] {
     ]);
 }
 
-function projectPackage({ packageName, dependency }: Project): object {
+function projectPackage({ packageName, subject, dependency }: Project): object {
+  const fromModule = subject.module ? ` --crd-module ${subject.module}` : "";
+  const tools = ["@types/node", "esbuild", "tsx", "typescript", ...(subject.module ? ["zod"] : [])];
   const tested = { ...packageJson.dependencies, ...packageJson.devDependencies };
   return {
     name: packageName,
@@ -55,17 +60,15 @@ function projectPackage({ packageName, dependency }: Project): object {
     type: "module",
     engines: packageJson.engines,
     scripts: {
-      gen: "crdkit gen",
-      check: "crdkit check",
+      gen: `crdkit gen${fromModule}`,
+      check: `crdkit check${fromModule}`,
       typecheck: "tsc",
       test: "tsx --test test/*.test.ts",
-      dev: "crdkit dev src/operator.ts --rbac",
+      dev: `crdkit dev src/operator.ts --rbac${fromModule}`,
       start: "crdkit run src/operator.ts",
       build: "node build.js",
     },
     dependencies: { crdkit: dependency.spec },
-    devDependencies: Object.fromEntries(
-      ["@types/node", "esbuild", "tsx", "typescript"].map((name) => [name, tested[name]]),
-    ),
+    devDependencies: Object.fromEntries(tools.map((name) => [name, tested[name]])),
   };
 }

@@ -12,7 +12,7 @@ import { adoptedSubject, sampleSubject } from "./subject.js";
 export interface InitOptions {
   /** The operator's DNS name, and the group of the sample CRD. Default: `<folder>.example.com`. */
   readonly name?: string | undefined;
-  /** Someone else's CRDs, as for `generate`; they are copied into `crds/`. Default: a sample CRD of its own. */
+  /** Someone else's CRDs, as for `generate`; they are copied into `crds/`. Default: a sample, in `api.ts`. */
   readonly crds?: readonly string[] | undefined;
   /** Takes only these kinds from `crds`, and handles the first. Default: all. */
   readonly only?: readonly string[] | undefined;
@@ -55,7 +55,7 @@ export async function init(dir: string, options: InitOptions = {}): Promise<Init
     if (error instanceof InputError) throw error;
     throw new InputError({ file: dir }, `cannot be written: ${reasonOf(error)}`);
   }
-  await generate({ out: join(dir, defaultOut), crds: [join(dir, "crds")] });
+  await generate({ out: join(dir, defaultOut), crds: [join(dir, subject.source)] });
   return { name, kind: subject.kind };
 }
 

@@ -11,12 +11,24 @@ export interface Subject {
   readonly template: "own-crd" | "adopted-crd";
   readonly apiVersion: string;
   readonly kind: string;
+  /** Where the project defines its own CRDs, if it has any. */
+  readonly module?: string;
+  /** What the lock file records as the source of the classes. */
+  readonly source: string;
   /** The CRDs that the template does not bring, by path in the project. */
   readonly files: ReadonlyMap<string, string>;
 }
 
+/** The template brings the YAML of its module, since that cannot run before `npm install`. */
 export function sampleSubject(group: string): Subject {
-  return { template: "own-crd", apiVersion: `${group}/v1`, kind: "Greeting", files: new Map() };
+  return {
+    template: "own-crd",
+    apiVersion: `${group}/v1`,
+    kind: "Greeting",
+    module: "api.ts",
+    source: `crds/greetings.${group}.yaml`,
+    files: new Map(),
+  };
 }
 
 /** The project gets copies of the CRDs, so that its tests, CI and image depend on nothing outside it. */
@@ -41,7 +53,7 @@ export async function adoptedSubject(
   const versions = first.versions.filter(({ served }) => served);
   const { apiVersion, kind } = (versions.find(({ storage }) => storage) ?? versions[0]!).definition;
   const files = new Map(crds.map((crd) => [`crds/${crd.name}.yaml`, toYaml([applicable(crd)])]));
-  return { template: "adopted-crd", apiVersion, kind, files };
+  return { template: "adopted-crd", apiVersion, kind, source: "crds", files };
 }
 
 function named(crds: readonly Crd[], name: string): Crd[] {

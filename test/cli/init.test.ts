@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { check, init, validate } from "../../cli/index.js";
 import { findDependency } from "../../cli/scaffold/dependency.js";
@@ -23,6 +24,19 @@ describe("init", () => {
     });
     expect((await check({ out: path("generated") })).findings).toEqual([]);
     expect((await validate([path("sample.yaml")], { crds: [path("crds")] })).findings).toEqual([]);
+  });
+
+  test("brings the YAML that its api.ts gives", async () => {
+    const dir = folder();
+    await init(dir.path(), { name: "greeter.example.com", crdkit });
+    // In place of `npm install`.
+    const paths = {
+      "crdkit/crd": [resolve("src/define/index.ts")],
+      zod: [resolve("node_modules/zod/index.js")],
+    };
+    writeFileSync(dir.path("tsconfig.json"), JSON.stringify({ compilerOptions: { paths } }));
+    const report = await check({ out: dir.path("generated"), crdModules: [dir.path("api.ts")] });
+    expect(report).toEqual({ findings: [], summary: expect.stringContaining("1 kind") });
   });
 
   test("copies only the chosen CRDs, and handles the first", async () => {

@@ -6,7 +6,7 @@ import { describe, expect, inject, onTestFinished, test } from "vitest";
 import { widgetCrd } from "../client/fixtures.js";
 import { cluster } from "../support/cluster.js";
 import { run, start } from "./shell.js";
-import { crdkit, generatorPackages } from "./support.js";
+import { authoringCode, crdkit, generatorPackages } from "./support.js";
 
 const { root, repository, tarball, consumer } = inject("places");
 const tool = (name: string, ...args: string[]) => run(repository, [`node_modules/.bin/${name}`, ...args]);
@@ -74,6 +74,7 @@ describe("installed", () => {
       const modules = Object.keys(metafile.inputs);
       expect(modules).toContainEqual(expect.stringContaining("crdkit/dist/src/"));
       expect(modules.filter((path) => generatorPackages.test(path))).toEqual([]);
+      if (entry !== "crdkit/testing") expect(modules.filter((path) => authoringCode.test(path))).toEqual([]);
     },
   );
 });

@@ -8,7 +8,7 @@ import { widgetCrd } from "../client/fixtures.js";
 import { applyManifest } from "../deploy/apply.js";
 import { cluster } from "../support/cluster.js";
 import { run, start } from "./shell.js";
-import { crdkit, edit, generatorPackages } from "./support.js";
+import { authoringCode, crdkit, edit, generatorPackages } from "./support.js";
 
 const { root, consumer } = inject("places");
 const project = join(root, "greeter");
@@ -52,6 +52,7 @@ describe("a new project", () => {
       .flatMap((file) => JSON.parse(readFileSync(join(image, file), "utf8")).sources);
     expect(sources).toContainEqual(expect.stringContaining("node_modules/crdkit/dist/src/"));
     expect(sources.filter((path) => generatorPackages.test(path))).toEqual([]);
+    expect(sources.filter((path) => authoringCode.test(path) || path === "../api.ts")).toEqual([]);
 
     const manifests = loadAll(await run(project, [crdkit, "manifests", "src/operator.ts"])) as any[];
     await cluster.installCrds(join(project, "crds"));
@@ -82,7 +83,7 @@ describe("a new project", () => {
 
   test("dev follows changes to code and CRDs, and sends nothing to the user's own cluster", async () => {
     const usersCluster = await startFaultProxy(cluster.kubeConfig);
-    const dev = start(project, [crdkit, "dev", "src/operator.ts", "--rbac"], {
+    const dev = start(project, [crdkit, "dev", "src/operator.ts", "--rbac", "--crd-module", "api.ts"], {
       KUBECONFIG: usersCluster.kubeConfig,
     });
     onTestFinished(async () => void (await Promise.all([dev.stop("SIGKILL"), usersCluster.stop()])));
@@ -99,11 +100,7 @@ describe("a new project", () => {
       .poll(() => dev.printed.all)
       .toMatch(/src\/operator.ts:\d+: cannot be loaded.*Waiting for a change/);
 
-    edit(
-      join(project, "crds/greetings.yaml"),
-      "  message:\n",
-      "  size: { type: integer }\n                message:\n",
-    );
+    edit(join(project, "api.ts"), "message: z", "size: z.int().optional(),\n    message: z");
     edit(operatorFile, 'into: "message"', 'into: "size"');
     edit(operatorFile, "return message message;", "return message.length;");
     await expect.poll(greeting).toMatchObject({ status: { size: 13 } });

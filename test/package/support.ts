@@ -11,3 +11,6 @@ export function edit(file: string, before: string, after: string) {
   if (!text.includes(before)) throw new Error(`${file} does not hold ${before}`);
   writeFileSync(file, text.replace(before, after));
 }
+
+/** What only writing a CRD needs. */
+export const authoringCode = /crdkit\/dist\/src\/(define|crd\/(install|cel))/;
