@@ -129,22 +129,62 @@ export type PostgresClusterSpecMigration = {
 };
 
 export type PostgresClusterStatusCondition = {
-  /** @format date-time */
+  /**
+   * When status last changed.
+   * @format date-time
+   */
   readonly lastTransitionTime: string;
-  readonly message?: string;
+  /**
+   * Why, for people.
+   * @maxLength 32768
+   */
+  readonly message: string;
+  /**
+   * The generation that it was worked out from.
+   * @format int64
+   * @minimum 0
+   */
   readonly observedGeneration?: number;
+  /**
+   * Why, as one word in CamelCase.
+   * @pattern ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+   * @minLength 1
+   * @maxLength 1024
+   */
   readonly reason: string;
-  readonly status: "True" | "False";
+  /** Whether it holds. */
+  readonly status: "True" | "False" | "Unknown";
+  /** What the condition is about. */
   readonly type: "Ready";
 };
 
 export type PostgresClusterStatusConditionInput = {
-  /** @format date-time */
+  /**
+   * When status last changed.
+   * @format date-time
+   */
   readonly lastTransitionTime?: string | Date;
-  readonly message?: string;
+  /**
+   * Why, for people.
+   * @maxLength 32768
+   */
+  readonly message: string;
+  /**
+   * The generation that it was worked out from.
+   * @format int64
+   * @minimum 0
+   */
   readonly observedGeneration?: number;
+  /**
+   * Why, as one word in CamelCase.
+   * @pattern ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+   * @minLength 1
+   * @maxLength 1024
+   */
   readonly reason: string;
-  readonly status: "True" | "False";
+  /** Whether it holds. */
+  readonly status: "True" | "False" | "Unknown";
+  /** What the condition is about. */
   readonly type: "Ready";
 };
 
@@ -194,13 +234,18 @@ const descriptor: Descriptor = {
             type: "array",
             items: {
               type: "object",
-              required: ["type", "status", "reason", "lastTransitionTime"],
+              required: ["type", "status", "reason", "message", "lastTransitionTime"],
               properties: {
                 lastTransitionTime: { type: "string", format: "date-time" },
-                message: { type: "string" },
-                observedGeneration: { type: "integer" },
-                reason: { type: "string" },
-                status: { type: "string", enum: ["True", "False"] },
+                message: { type: "string", maxLength: 32768 },
+                observedGeneration: { type: "integer", format: "int64", minimum: 0 },
+                reason: {
+                  type: "string",
+                  pattern: "^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$",
+                  minLength: 1,
+                  maxLength: 1024,
+                },
+                status: { type: "string", enum: ["True", "False", "Unknown"] },
                 type: { type: "string", enum: ["Ready"] },
               },
             },

@@ -42,8 +42,8 @@ export type PostgresDatabaseSpec = {
    * The name of the database and the role in PostgreSQL.
    * @pattern ^[^\x00-\x1f]+$
    * @maxLength 63
-   * @rule cannot be changed
    * @rule must be at most 63 bytes long
+   * @rule cannot be changed
    */
   readonly name: string;
 };
@@ -65,8 +65,8 @@ export type PostgresDatabaseSpecInput = {
    * The name of the database and the role in PostgreSQL.
    * @pattern ^[^\x00-\x1f]+$
    * @maxLength 63
-   * @rule cannot be changed
    * @rule must be at most 63 bytes long
+   * @rule cannot be changed
    */
   readonly name: string;
 };
@@ -82,22 +82,62 @@ export type PostgresDatabaseStatusInput = {
 };
 
 export type PostgresDatabaseStatusCondition = {
-  /** @format date-time */
+  /**
+   * When status last changed.
+   * @format date-time
+   */
   readonly lastTransitionTime: string;
-  readonly message?: string;
+  /**
+   * Why, for people.
+   * @maxLength 32768
+   */
+  readonly message: string;
+  /**
+   * The generation that it was worked out from.
+   * @format int64
+   * @minimum 0
+   */
   readonly observedGeneration?: number;
+  /**
+   * Why, as one word in CamelCase.
+   * @pattern ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+   * @minLength 1
+   * @maxLength 1024
+   */
   readonly reason: string;
-  readonly status: "True" | "False";
+  /** Whether it holds. */
+  readonly status: "True" | "False" | "Unknown";
+  /** What the condition is about. */
   readonly type: "Ready";
 };
 
 export type PostgresDatabaseStatusConditionInput = {
-  /** @format date-time */
+  /**
+   * When status last changed.
+   * @format date-time
+   */
   readonly lastTransitionTime?: string | Date;
-  readonly message?: string;
+  /**
+   * Why, for people.
+   * @maxLength 32768
+   */
+  readonly message: string;
+  /**
+   * The generation that it was worked out from.
+   * @format int64
+   * @minimum 0
+   */
   readonly observedGeneration?: number;
+  /**
+   * Why, as one word in CamelCase.
+   * @pattern ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+   * @minLength 1
+   * @maxLength 1024
+   */
   readonly reason: string;
-  readonly status: "True" | "False";
+  /** Whether it holds. */
+  readonly status: "True" | "False" | "Unknown";
+  /** What the condition is about. */
   readonly type: "Ready";
 };
 
@@ -129,8 +169,8 @@ const descriptor: Descriptor = {
             pattern: "^[^\\x00-\\x1f]+$",
             maxLength: 63,
             rules: [
-              { rule: "self == oldSelf", message: "cannot be changed" },
               { rule: "size(bytes(self)) <= 63", message: "must be at most 63 bytes long" },
+              { rule: "self == oldSelf", message: "cannot be changed" },
             ],
           },
         },
@@ -142,13 +182,18 @@ const descriptor: Descriptor = {
             type: "array",
             items: {
               type: "object",
-              required: ["type", "status", "reason", "lastTransitionTime"],
+              required: ["type", "status", "reason", "message", "lastTransitionTime"],
               properties: {
                 lastTransitionTime: { type: "string", format: "date-time" },
-                message: { type: "string" },
-                observedGeneration: { type: "integer" },
-                reason: { type: "string" },
-                status: { type: "string", enum: ["True", "False"] },
+                message: { type: "string", maxLength: 32768 },
+                observedGeneration: { type: "integer", format: "int64", minimum: 0 },
+                reason: {
+                  type: "string",
+                  pattern: "^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$",
+                  minLength: 1,
+                  maxLength: 1024,
+                },
+                status: { type: "string", enum: ["True", "False", "Unknown"] },
                 type: { type: "string", enum: ["Ready"] },
               },
             },

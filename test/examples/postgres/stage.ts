@@ -18,7 +18,7 @@ export async function startStage() {
   const [postgres, plane] = await Promise.all([
     startPostgres(),
     startControlPlane({
-      crds: exampleFile("crd.yaml"),
+      crds: exampleFile("crds"),
       workloads: {
         pods(pod) {
           if (manual.has(pod.metadata.namespace)) return "pending";
