@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 
 export const heapFlags = [
-  "--heap-growing-percent=30",
+  "--heap-growing-percent=25",
   "--semi-space-growth-factor=1",
   // An operator has hundreds of warm functions and no hot one, so inlining costs the compiler more than it saves.
   "--max-inlined-bytecode-size-cumulative=150",

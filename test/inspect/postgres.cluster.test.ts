@@ -48,7 +48,7 @@ async function setUp() {
 }
 
 describeCluster("plan on the PostgreSQL example", () => {
-  beforeAll(() => cluster.installCrds(exampleFile("crd.yaml")));
+  beforeAll(() => cluster.installCrds(exampleFile("crds")));
 
   test("a changed image shows as just that, up to the first wait, and nothing shows once it has converged", async () => {
     const s = await setUp();
