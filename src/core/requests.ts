@@ -3,16 +3,8 @@ import { own } from "../base/json.js";
 import type { EventInput } from "../handlers/context.js";
 import { isTerminating } from "../schema/content.js";
 import type { Stored } from "../schema/object.js";
-import type { HandledKind, HandlerState, ObjectState } from "./state.js";
+import { noRequests, type HandledKind, type HandlerState, type ObjectState, type Requests } from "./state.js";
 import { traitsOf } from "./traits.js";
-
-/** The requests on an object when they were last looked at. They are compared in memory only. */
-export interface Requests {
-  readonly paused: boolean;
-  readonly reconcile: string | undefined;
-}
-
-export const noRequests: Requests = { paused: false, reconcile: undefined };
 
 /** How often a paused deletion asks whether its namespace is being deleted, which no watch of ours shows. */
 const namespaceRecheck = 10_000;

@@ -7,7 +7,6 @@ import type { Stored } from "../schema/object.js";
 import type { Problem } from "../schema/problem.js";
 import type { Operation } from "../schema/status/operations.js";
 import type { Annotation, HandlerRecord, Records } from "./annotation.js";
-import { noRequests, type Requests } from "./requests.js";
 import { withSpec } from "./spec.js";
 import type { FormerOperator } from "./take-over.js";
 
@@ -104,6 +103,12 @@ export interface HandlerState {
   readonly reported: (Pick<Result, "operations" | "generation"> & { readonly refused?: true }) | undefined;
   /** Its last stored result, to tell when someone else undoes it. */
   readonly wrote: Pick<Result, "operations" | "generation"> | undefined;
+}
+
+/** What the object's annotations asked for when they were last looked at. That is compared in memory only. */
+export interface Requests {
+  readonly paused: boolean;
+  readonly reconcile: string | undefined;
 }
 
 export interface LastRun extends Pick<RunStart, "scheduledTime"> {
@@ -213,6 +218,7 @@ export const newTurn: Turn = {
   steps: 0,
   end: undefined,
 };
+export const noRequests: Requests = { paused: false, reconcile: undefined };
 const none: readonly never[] = [];
 const noAnnotation: Annotation = { records: {} };
 /** An object gets this many turns at once that write, and then one a second. */

@@ -40,6 +40,10 @@ spec:
                   type: string
                   default: Hello
                   maxLength: 32
+                signWith:
+                  description: A Secret whose `key` signs the greeting.
+                  type: string
+                  maxLength: 253
               x-kubernetes-validations:
                 - rule: self.to != self.salutation
                   message: to and salutation must differ
