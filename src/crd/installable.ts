@@ -6,12 +6,13 @@ import { dnsSubdomain, letterFirstDnsLabel } from "../schema/metadata/names.js";
 import { objectMetaProblems } from "../schema/metadata/object-meta.js";
 import type { Path, Problem } from "../schema/problem.js";
 import type { Schema } from "../schema/schema.js";
-import { structureProblems, under } from "../schema/structure/structure.js";
+import { under } from "../schema/structure/structure.js";
 import { requestBytes } from "./cel/declared.js";
 import { conversionProblems } from "./install/conversion.js";
 import { defaultProblems } from "./install/defaults.js";
 import { envelope, type Envelope, type Names, type Version } from "./install/envelope.js";
 import { schemaAtFieldPath } from "./install/field-path.js";
+import { isPlainMetadata, keywordProblems } from "./install/plain.js";
 import { celProblems } from "./install/rules.js";
 import { structuralProblems } from "./install/schema.js";
 
@@ -32,13 +33,14 @@ export function installProblems(crd: unknown): Problem[] {
   // This drops the nulls, as the server does.
   const decoded = withDefaults(envelope, crd);
   const malformed = [
-    ...structureProblems(envelope, decoded).map(({ path, rule, message }) => ({ path, rule, message })),
+    ...keywordProblems(envelope, decoded),
     ...under(["metadata"], metadataProblems(isRecord(crd) ? crd.metadata : undefined)),
   ];
   return malformed.length > 0 ? malformed : [...contentProblems(decoded as Envelope)];
 }
 
 function metadataProblems(metadata: unknown): Problem[] {
+  if (isPlainMetadata(metadata)) return [];
   return objectMetaProblems(metadata, { name: dnsSubdomain, namespaced: false }).filter(
     ({ rule, path }) => rule !== "unknown" && !(rule === "metadata" && path[0] === "name"),
   );

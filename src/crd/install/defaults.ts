@@ -5,9 +5,10 @@ import { pathSegment } from "../../schema/metadata/names.js";
 import { anywhere, childNodes } from "../../schema/nodes.js";
 import type { Path, Problem } from "../../schema/problem.js";
 import type { Schema } from "../../schema/schema.js";
-import { structureProblems, under } from "../../schema/structure/structure.js";
+import { under } from "../../schema/structure/structure.js";
 import { unknownFields } from "../../schema/structure/unknown-fields.js";
 import { pathInOpenApi } from "../crd.js";
+import { keywordProblems } from "./plain.js";
 
 const hasDefaults = anywhere((schema) => schema.default !== undefined);
 
@@ -41,7 +42,7 @@ function problemsOfDefault(schema: Schema, metadata: readonly string[] | undefin
 export function valueProblems(schema: Schema, value: unknown): Problem[] {
   const problems = [
     ...embeddedProblems(schema, value, []).filter(({ rule }) => rule !== "unknown"),
-    ...structureProblems(schema, value).map(({ path, rule, message }) => ({ path, rule, message })),
+    ...keywordProblems(schema, value),
   ];
   return problems.length > 0 ? problems : brokenRules(schema, value, undefined);
 }
