@@ -2,8 +2,8 @@ import type { Place } from "../../src/base/input-error.js";
 import { isList, jsonEqual, valueAt } from "../../src/base/json.js";
 import { pathInOpenApi, type Crd, type CrdVersion } from "../../src/crd/crd.js";
 import { compareSchemas } from "../../src/schema/compare/index.js";
-import type { Path } from "../../src/schema/problem.js";
-import { finding, formatSchemaPath, type Finding } from "./findings.js";
+import { formatSchemaPath, type Path } from "../../src/schema/problem.js";
+import { finding, type Finding } from "./findings.js";
 
 type Breaks = NonNullable<Finding["breaks"]>;
 

@@ -2,13 +2,14 @@ import { join } from "node:path";
 import { InputError } from "../../src/base/input-error.js";
 import { compareSchemas } from "../../src/schema/compare/index.js";
 import type { Descriptor, Kind } from "../../src/schema/kind.js";
+import { formatSchemaPath } from "../../src/schema/problem.js";
 import { kindFile } from "../model/layout.js";
 import { kindOfKey } from "../output/lock.js";
 import type { Origins } from "../output/origins.js";
 import { definitionDigest, type Supplier } from "../output/suppliers.js";
 import { withCluster, type ClusterOptions } from "../read/cluster.js";
 import { loadModule } from "../read/module.js";
-import { finding, formatSchemaPath, type Finding } from "./findings.js";
+import { finding, type Finding } from "./findings.js";
 import { regenerateCommand } from "./gen-command.js";
 
 /** How the kinds that a cluster serves differ from the ones that code was generated for. */

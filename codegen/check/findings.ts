@@ -39,8 +39,3 @@ type Details = Pick<Finding, "message"> & Partial<Omit<Finding, "severity" | "fi
 export function finding(severity: Finding["severity"], { file, line = 1 }: Place, details: Details): Finding {
   return { severity, file, line, kind: "", name: "", path: "", ...details };
 }
-
-/** `spec.ports[].name` */
-export function formatSchemaPath(path: readonly string[]): string {
-  return path.map((step, index) => (index === 0 || step === "[]" ? step : `.${step}`)).join("");
-}

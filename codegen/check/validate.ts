@@ -7,14 +7,14 @@ import { crdProblems } from "../../src/crd/problems.js";
 import { byDefault, creationProblems } from "../../src/schema/built-in-rules/index.js";
 import { rulesLeftToServer } from "../../src/schema/cel/index.js";
 import type { Descriptor } from "../../src/schema/kind.js";
-import { formatPath, type Problem } from "../../src/schema/problem.js";
+import { formatPath, formatSchemaPath, type Problem } from "../../src/schema/problem.js";
 import { checkLists } from "../arguments.js";
 import { readCrds } from "../read/crds.js";
 import { readManifests } from "../read/manifests.js";
 import { requireOnePipe } from "../read/sources.js";
 import { counted } from "../words.js";
 import { withBaseline, type BaselineOptions } from "./baseline.js";
-import { finding, formatSchemaPath, type Finding, type Report } from "./findings.js";
+import { finding, type Finding, type Report } from "./findings.js";
 import { findSchema, type TypeName } from "./known-kinds.js";
 import { isSkipped, sharedOptionNames, type InputOptions } from "./options.js";
 

@@ -1,4 +1,4 @@
-import { formatSteps } from "../crd/install/rules.js";
+import { formatSchemaPath } from "../schema/problem.js";
 
 /** What a CRD cannot say, or the API server would refuse. Each reason starts with its path. */
 export class Refusal extends TypeError {
@@ -11,7 +11,7 @@ export class Refusal extends TypeError {
 export type Steps = readonly string[];
 
 export function refuse(steps: Steps, reason: string): never {
-  throw new Refusal([`${formatSteps(steps) || "the schema"} ${reason}`]);
+  throw new Refusal([`${formatSchemaPath(steps) || "the schema"} ${reason}`]);
 }
 
 /** Like `map`, but it goes on after a refusal, so that one run tells of them all. */

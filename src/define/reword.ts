@@ -1,6 +1,5 @@
 import { valueAt } from "../base/json.js";
-import { formatSteps } from "../crd/install/rules.js";
-import { formatPath, type Path, type Problem } from "../schema/problem.js";
+import { formatPath, formatSchemaPath, type Path, type Problem } from "../schema/problem.js";
 
 const inZod: readonly (readonly [RegExp, string])[] = [
   [/\b(a|a lower) max(Items|Length)\b/g, "$1 .max()"],
@@ -24,7 +23,7 @@ export function reword({ path, message }: Problem, crd: object): string {
     else break;
     end++;
   }
-  const subject = formatSteps(steps) || "the whole object";
+  const subject = formatSchemaPath(steps) || "the whole object";
   const [keyword, ...rest] = path.slice(end);
   if (keyword === undefined) return `${subject} ${advice}`;
   if (keyword === "default")

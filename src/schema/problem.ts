@@ -18,3 +18,8 @@ export function formatPath(path: Path): string {
   });
   return steps.join("");
 }
+
+/** `spec.ports[].name` */
+export function formatSchemaPath(path: readonly string[]): string {
+  return path.map((step, index) => (index === 0 || step === "[]" ? step : `.${step}`)).join("");
+}

@@ -1,6 +1,6 @@
 import { hasRules } from "../../schema/cel/rules.js";
 import { childNodes } from "../../schema/nodes.js";
-import type { Path, Problem } from "../../schema/problem.js";
+import { formatSchemaPath, type Path, type Problem } from "../../schema/problem.js";
 import type { CelRule, Schema } from "../../schema/schema.js";
 import { unknownSize } from "../cel/call-cost.js";
 import { CompileError, typeCheck, UnknownFunction } from "../cel/check.js";
@@ -148,7 +148,7 @@ function* transitionProblems(
     const fix = "give the list keys with x-kubernetes-list-type: map, or put the rule on the list";
     yield problem(
       [...path, "rule"],
-      `uses oldSelf, but the items of ${formatSteps(list.steps)} have no old selves; ${fix}`,
+      `uses oldSelf, but the items of ${formatSchemaPath(list.steps)} have no old selves; ${fix}`,
     );
   }
   if (!usesOldSelf && rule.optionalOldSelf !== undefined) {
@@ -175,14 +175,9 @@ function charge(expr: Typed, self: Declared, containers: readonly Container[], p
     ].sort((a, b) => a.steps.length - b.steps.length);
     const missing = limits.filter(({ isSet }) => !isSet);
     const fixes = (missing.length > 0 ? missing : limits).map(
-      ({ steps, keyword, isSet }) => `${formatSteps(steps)} a ${isSet ? "lower " : ""}${keyword}`,
+      ({ steps, keyword, isSet }) => `${formatSchemaPath(steps)} a ${isSet ? "lower " : ""}${keyword}`,
     );
     return fixes.length > 0 ? `give ${fixes.join(", and ")}` : "simplify it";
   };
   return { path, cost: once * count, advice };
-}
-
-/** `spec.hosts[].name` */
-export function formatSteps(steps: readonly string[]): string {
-  return steps.join(".").replaceAll(".[]", "[]");
 }
