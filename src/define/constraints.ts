@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { checkOptions } from "../base/options.js";
+import { checkedFormat } from "../schema/formats/index.js";
 import type { Schema } from "../schema/schema.js";
 import type { ItemOf } from "../schema/status/result.js";
 import { asItemOf } from "./embeddable.js";
@@ -124,6 +125,11 @@ export function keyCount<T extends Maybe<object>>(
 /** Gives a value one of Kubernetes' own formats, with the API server's meaning of it. */
 export function format<T extends Maybe<string | number>>(schema: T, name: Format): T {
   const apply = (inner: Schema, steps: Steps): Schema => {
+    // `gen` checks no types, and the server ignores a format that it does not know.
+    if (!checkedFormat(name) && !["password", "int32", "int64"].includes(name)) {
+      const fix = "use one such as uri, hostname or cidr, or a .regex()";
+      refuse(steps, `has the format ${name}, which the API server does not check; ${fix}`);
+    }
     const type = name.startsWith("int") ? "integer" : "string";
     if (inner.type !== type)
       refuse(steps, `has the format ${name}, which is only for the type ${type}; remove it`);

@@ -148,7 +148,8 @@ function scaleEntry(scale: NonNullable<AnyVersion["scale"]>, root: Schema): obje
     statusReplicasPath: true,
     labelSelectorPath: true,
   });
-  const entries = mapAll(Object.entries<string>(scale), ([option, path]) => {
+  const given = Object.entries<string>(scale).filter(([, path]) => path !== undefined);
+  const entries = mapAll(given, ([option, path]) => {
     const wanted = option === "labelSelectorPath" ? "string" : "integer";
     const { type = wanted } = schemaAt(root, path, ["scale", option]);
     if (type !== wanted)

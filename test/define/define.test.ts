@@ -119,6 +119,9 @@ describe("a field", () => {
     [tagged({ data: anyJson() }), /^.data needs a CEL rule here/],
     [tree, /^.child contains itself/],
     [endless(), /contains itself/],
+    [z.partialRecord(z.enum(["a"]), z.int().default(1)), /^ is a z.partialRecord\(\) .*use z.record\(\)/],
+    [z.union([immutable(text), z.null()]), /^ has immutable\(\) inside a union/],
+    [format(text, "url" as never), /^ has the format url, which the API server does not check/],
     [format(z.int(), "uri"), /only for the type string/],
     [listMap(z.array(z.object({ a: text.optional() })), "a" as never), /^\[\].a is a key of its list/],
     [hosts, /^ has the rule `self.all.*give spec.it a .max\(\), and spec.it\[\] a .max\(\)/],
@@ -171,6 +174,13 @@ describe("defineCrd", () => {
     ],
   ])("refuses %o", (options, message) => {
     expect(() => widget({ spec, ...options })).toThrow(message);
+  });
+
+  test("takes a scale option that is undefined as left out", () => {
+    const scale = { specReplicasPath: "spec.size", statusReplicasPath: "status.size" };
+    expect(widget({ spec, status: spec, scale: { ...scale, labelSelectorPath: undefined } })).toEqual(
+      widget({ spec, status: spec, scale }),
+    );
   });
 
   test("makes several versions, of which one may be deprecated", () => {

@@ -85,10 +85,16 @@ export function convertRecord(def: core.$ZodRecordDef, steps: Steps, convert: Co
   if (type !== "string" || def.mode === "loose") refuse(steps, "must be a z.record() whose keys are strings");
   if (names) {
     const optional = "partial" in def && def.partial === true;
-    const field = (name: string): Field => ({
-      ...convert(def.valueType, name),
-      ...(optional && { optional }),
-    });
+    const field = (name: string): Field => {
+      const value = convert(def.valueType, name);
+      if (optional && value.schema.default !== undefined) {
+        refuse(
+          steps,
+          "is a z.partialRecord() of values with a default, which the API server would set for every key and zod would not; use z.record(), or remove the default",
+        );
+      }
+      return { ...value, ...(optional && { optional }) };
+    };
     return objectOf(
       (names as string[]).map((name) => [name, field(name)]),
       steps,

@@ -20,9 +20,12 @@ export function enumOf(listed: readonly unknown[], steps: Steps): Schema {
 /** Without a tag, a CRD has only two unions: an enum, and int-or-string. */
 export function convertUnion({ options }: core.$ZodUnionDef, steps: Steps, convert: ConvertPart): Schema {
   const others = options.filter((option) => option._zod.def.type !== "null");
-  const schemas = mapAll(others, (option) => contentOf(convert(option), steps)).map(
-    ({ description, ...schema }) => schema,
-  );
+  const schemas = mapAll(others, (option) => {
+    const field = convert(option);
+    // The rule against setting and unsetting it would be lost.
+    if (field.immutable) refuse(steps, "has immutable() inside a union; put it around the union");
+    return contentOf(field, steps);
+  }).map(({ description, ...schema }) => schema);
   const nullable = others.length < options.length || schemas.some((schema) => schema.nullable);
   const union = schemas.length === 1 ? schemas[0]! : merge(schemas, steps);
   return nullable ? { ...union, nullable } : union;
