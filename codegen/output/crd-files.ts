@@ -2,6 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { readFile } from "../../src/base/files.js";
 import { InputError } from "../../src/base/input-error.js";
+import { jsonEqual, valueAt } from "../../src/base/json.js";
 import { OutputFolder } from "./folder.js";
 import { formatterFor } from "./formatter.js";
 import type { Lock } from "./lock.js";
@@ -75,10 +76,13 @@ export async function planCrdFiles(
   const present = statSync(folder, { throwIfNoEntry: false })?.isDirectory()
     ? readdirSync(folder).sort()
     : [];
-  const others = present
-    .map((name) => join(folder, name))
-    .filter((path) => !files.some((file) => file.path === path));
-  return [...files, ...others.filter(isFromModules).map((path) => ({ path, state: "unneeded" as const }))];
+  for (const path of present.map((name) => join(folder, name))) {
+    if (files.some((file) => file.path === path) || !isFromModules(path)) continue;
+    // A user's copy has the header too, but not the name that crdkit would give it, or not only the CRD.
+    const names = (await documentsIn(path)).map((value) => valueAt(value, ["metadata", "name"]));
+    if (jsonEqual(names, [basename(path, ".yaml")])) files.push({ path, state: "unneeded" });
+  }
+  return files;
 }
 
 /** Content and order count, but not layout, so that a formatter or another line ending makes no file stale. */
@@ -90,12 +94,17 @@ async function stateOfFile(path: string, header: string, manifest: object): Prom
       "was not written by crdkit, which needs its name; move it, or choose another folder with --write-crds";
     throw new InputError({ file: path }, reason);
   }
+  const isSame = found === header && JSON.stringify(await documentsIn(path)) === JSON.stringify([manifest]);
+  return isSame ? "current" : "stale";
+}
+
+/** None if the file is not YAML. */
+async function documentsIn(path: string): Promise<unknown[]> {
   const { parseDocuments } = await import("../../src/crd/documents.js");
   try {
-    const values = parseDocuments(readFile(path, false)).map(({ value }) => value);
-    return found === header && JSON.stringify(values) === JSON.stringify([manifest]) ? "current" : "stale";
+    return parseDocuments(readFile(path, false)).map(({ value }) => value);
   } catch (error) {
-    if (error instanceof InputError) return "stale";
+    if (error instanceof InputError) return [];
     throw error;
   }
 }

@@ -91,6 +91,15 @@ test("a CRD that the module no longer has loses its YAML and its class, and noth
   expect(Object.keys(snapshot("own")).sort()).toEqual(["mine.yaml", "widgets.example.com.yaml"]);
 });
 
+test("a user's copy of the YAML is not removed", async () => {
+  const { gen, write, read, problems } = withModule();
+  await gen();
+  write("own/before-the-change.yaml", read(yamlFile));
+  expect(await problems()).toEqual([]);
+  await gen();
+  expect(read("own/before-the-change.yaml")).toBe(read(yamlFile));
+});
+
 const broken = { ...widget({}), spec: { ...widget({}).spec, preserveUnknownFields: true } };
 
 test.each([
