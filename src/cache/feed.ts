@@ -138,7 +138,7 @@ export class Feed implements StickySink {
     if (reply && !(order < 0)) this.store.loaded?.offer(key, this.withOurManagers(reply));
     // Removing the last finalizer deletes the object, and answers under its old resource version.
     const deleted = order === 0 && reply && shown && lostLastFinalizer(shown, reply);
-    if (order <= 0 && !deleted) return;
+    if ((order <= 0 && !deleted) || (reply && !shown && !this.keeps(reply))) return;
 
     const overlay = this.overlayOf(key);
     overlay.version = version;
@@ -152,7 +152,8 @@ export class Feed implements StickySink {
   /** Lets go of an object that the store no longer `keeps`. */
   drop(key: string): void {
     const overlay = this.overlays.get(key);
-    if (overlay) overlay.watched = undefined;
+    // Should it be kept again, the list that brings it back may have nothing newer than our last write.
+    if (overlay) Object.assign(overlay, { watched: undefined, overtaken: true });
     this.change(key, undefined);
   }
 

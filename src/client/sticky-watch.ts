@@ -58,7 +58,8 @@ export class StickyWatch implements ListWatchSink {
       return mayHaveLeft ? void this.follow(object.metadata, object) : this.sink.event(type, object);
     }
     // Once it matches again, this watch takes over, but not before it has caught up with the other.
-    const { last } = stray;
+    // A sink that has dropped the object needs it again, whatever it was told before.
+    const last = this.sink.watched(key) && stray.last;
     const order = last ? compareVersions(object.metadata.resourceVersion, last.metadata.resourceVersion) : 1;
     if (type === "DELETED" || order < 0) return;
     this.unfollow(key);

@@ -59,3 +59,17 @@ test("a list that began after our write wins even with an older version, as afte
   feed.listEnded("6");
   expect(shown()).toBe("5");
 });
+
+test.each([
+  ["dropped after our write", true],
+  ["written while it was not kept", false],
+])("an object that was %s is there as soon as a list brings it back", (_, keptAtFirst) => {
+  const { feed } = listedFeed();
+  feed.store.keeps = () => keptAtFirst;
+  feed.show("child", at(11), "11");
+  if (keptAtFirst) feed.drop("child");
+  feed.store.keeps = () => true;
+  feed.listStarted();
+  feed.event("ADDED", at(11));
+  expect(feed.latest("child")).toEqual(at(11));
+});

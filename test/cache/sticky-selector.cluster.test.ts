@@ -68,6 +68,24 @@ describeCluster("the label selector of a kind with a delete handler", () => {
     expect(s.acts.slice(2)).toEqual(["delete early", "delete late"]);
   });
 
+  test("a shard that gets an object back handles it, although only its watch by name saw it return", async () => {
+    const s = await setUp();
+    const { engine } = await s.start(s.handlers);
+    const controller = [...engine.controllers.values()][0]!;
+    controller.cacheOnlyOwn();
+    const versions = () => Array.from(engine.inHand(), ({ metadata }) => metadata.resourceVersion);
+    await s.held();
+    for (const value of [null, "db"]) {
+      const { metadata } = await s.patch(tier(value));
+      await expect.poll(versions).toEqual([metadata.resourceVersion]);
+      s.proxy.watches(({ query }) => query.labelSelector !== undefined).hold();
+    }
+    await engine.releaseAll({ interrupt: false });
+    await engine.assign(() => true);
+    await engine.synced();
+    expect(versions()).toHaveLength(1);
+  });
+
   test("loses no object that leaves, returns and is made anew while the watch lags or is listed again", async () => {
     const s = await setUp();
     const { engine } = await s.start(s.handlers);
