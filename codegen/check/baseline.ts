@@ -99,14 +99,17 @@ function subtract(report: Report, file: string, command: Command, { sections, pl
 function entryOf(found: Finding, baseline: string): Entry {
   // A change to a CRD is the same in whichever release's file or URL it is met.
   const isChange = found.breaks !== undefined;
+  // What cannot be checked of a kind is reported once, in whichever file has the first of its objects.
+  const isOfKind = /^(\d+ objects? not checked|only the API server can check)/.test(found.message);
   const isOnDisk = !isUrl(found.file) && !/^(<|git:)/.test(found.file);
   const stable = {
     ...found,
-    file: isChange
-      ? ""
-      : isOnDisk
-        ? relative(dirname(baseline), found.file).replaceAll(sep, "/")
-        : found.file,
+    file:
+      isChange || isOfKind
+        ? ""
+        : isOnDisk
+          ? relative(dirname(baseline), found.file).replaceAll(sep, "/")
+          : found.file,
     path: found.path.replace(/\[\d+\]/g, "[]"),
     message: found.message
       .replace(/^\d+ objects? (?=not checked)/, "")
@@ -116,7 +119,8 @@ function entryOf(found: Finding, baseline: string): Entry {
 }
 
 function keyOf(entry: Entry): string {
-  return identifying.map((field) => entry[field] ?? "").join("\0");
+  // macOS may spell a file's name with separate accents, and Linux with joined ones.
+  return identifying.map((field) => entry[field]?.normalize() ?? "").join("\0");
 }
 
 function write(

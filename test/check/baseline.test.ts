@@ -42,6 +42,12 @@ test("it survives moved lines and items, and a CRD's move to another file", asyn
   expect((await diff(p.path("old.yaml"), moved, { baseline: p.baseline })).findings).toEqual([]);
 });
 
+test("an entry matches a file's name however its accents are encoded", async () => {
+  const p = project({ "deploy/app.yaml": pod({ ...a, image: "a" }), "deploy/caf\u00e9.yaml": pod(a, b) });
+  p.write("baseline.yaml", stored.replace("app.yaml", "cafe\u0301.yaml"));
+  expect((await p.validate()).findings).toEqual([]);
+});
+
 test("it accepts no more than it names: not a third finding, nor the same in another file", async () => {
   const p = project({ "deploy/app.yaml": pod(a, b, c), "deploy/other.yaml": pod(a) });
   expect((await p.validate()).findings).toMatchObject([
@@ -70,7 +76,22 @@ test("a kind with no schema stays accepted when it gains objects", async () => {
   const p = project({ "deploy/app.yaml": yaml(widget) });
   await p.validate({ writeBaseline: p.baseline });
   p.write("deploy/app.yaml", yaml(widget, widget));
+  p.write("deploy/ahead.yaml", yaml(widget));
   expect((await p.validate()).findings).toEqual([]);
+});
+
+test("a rule that is left to the server stays accepted when another file gets the kind's first object", async () => {
+  const rules = { "x-kubernetes-validations": [{ rule: "self.fromALaterKubernetes()" }] };
+  const definition = crd({ schema: object({ spec: { ...object({}), ...rules } }) });
+  const widget = { apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "a" } };
+  const p = project({ "deploy/app.yaml": yaml(widget), "new.yaml": yaml(definition) });
+  const crds = [p.path("new.yaml")];
+  await p.validate({ crds, writeBaseline: p.baseline });
+  p.write("deploy/ahead.yaml", yaml(widget));
+  expect(await p.validate({ crds, baseline: p.baseline })).toMatchObject({
+    findings: [],
+    accepted: [{ severity: "warning" }],
+  });
 });
 
 test("the command fails, then writes a baseline, and then passes with it", async () => {
