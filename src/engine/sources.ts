@@ -122,7 +122,8 @@ export function watchedScope(operatorScope: Scope, handlers: readonly Definition
   const scopes = handlers.map(({ kind }) => narrow(operatorScope, scopeOf(kind)));
   const shared = (part: keyof Scope): boolean =>
     new Set(scopes.map((s) => canonicalJson(s[part]))).size === 1;
-  const labels = shared("labels") && !handlers.some(actsUnmarked) && scopes[0]!.labels;
+  const needsAll = handlers.some(actsUnmarked) || needsEarlierLife(handlers);
+  const labels = shared("labels") && !needsAll && scopes[0]!.labels;
   const patterns = [...new Set(scopes.flatMap(({ namespaces }) => namespaces ?? []))];
   // An exclusion would reach into the other handlers' namespaces.
   const joinable = shared("namespaces") || !patterns.some((pattern) => pattern.startsWith("!"));
@@ -133,6 +134,12 @@ export function watchedScope(operatorScope: Scope, handlers: readonly Definition
 /** Whether the handler has work for objects that have left a selector, and that no finalizer tells from all others. */
 function actsUnmarked({ optional, variant, ownsElsewhere, kind }: Definition): boolean {
   return optional || (variant === "sweep" && !(ownsElsewhere.length > 0 && kind.namespaced));
+}
+
+/** Beside a delete handler, `onResume` and `onEvent` can tell an object that gains the labels from a new one. */
+function needsEarlierLife(handlers: readonly Definition[]): boolean {
+  const types = new Set(handlers.map(({ type }) => type));
+  return types.has("onDelete") && (types.has("onResume") || types.has("onEvent"));
 }
 
 function keysOf(index: Index, stored: Stored, log: Logger): readonly string[] {

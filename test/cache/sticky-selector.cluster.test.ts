@@ -68,6 +68,22 @@ describeCluster("the label selector of a kind with a delete handler", () => {
     expect(s.acts.slice(2)).toEqual(["delete early", "delete late"]);
   });
 
+  test.each([
+    ["onResume", undefined],
+    ["onEvent", "MODIFIED"],
+  ])("does not hide from %s that an object was there before it got the label", async (method, type) => {
+    const s = await setUp();
+    const types: unknown[] = [];
+    await s.create();
+    await s.start([
+      ...s.handlers,
+      Selected[method]({ id: "seen" }, ({ type }: any) => void types.push(type)),
+    ]);
+    await s.settle();
+    await s.patch(tier("db"));
+    await expect.poll(() => types.slice(0, 1), { timeout: 5_000 }).toEqual([type]);
+  });
+
   test("a shard that gets an object back handles it, although only its watch by name saw it return", async () => {
     const s = await setUp();
     const { engine } = await s.start(s.handlers);
