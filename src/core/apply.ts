@@ -162,7 +162,7 @@ export function isRunningJob(descriptor: Descriptor, live: Stored): boolean {
   return isJob && readinessOf(live, descriptor).state === "progressing";
 }
 
-/** The server answers these mistakes in an apply with a bare 500. Looking for them only then costs others nothing. */
+/** The server answers these mistakes in an apply with a bare 500. */
 export function refuseMalformed(descriptor: Descriptor, child: Child): void {
   const misfits = validateObject(descriptor, child).filter(
     ({ rule }) => rule === "unknown" || rule === "type",

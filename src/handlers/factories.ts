@@ -14,7 +14,6 @@ import type {
   UpdateDetails,
 } from "./context.js";
 import type { CheckedFields, Fields, ValueAt } from "./field-path.js";
-import type { DeclaredAs } from "./on-demand.js";
 import type { CommonOptions, CronOptions, Handler, OptionsOfType } from "./options.js";
 import type { FieldsOf, NoWaits, RunReads, RunTools, Waits } from "./run-context.js";
 
@@ -37,8 +36,8 @@ type Subject<T extends KindTypes, Type> = Type extends "onDelete" | "onEvent"
 
 type ContextOf<T extends KindTypes, Type, Owns extends Kind, Reads extends Kind> = Type extends
   "onDelete" | "onEvent"
-  ? Tools<DeclaredAs<Owns>, DeclaredAs<Reads>> & { readonly object: Stored<T["object"]> }
-  : Context<T["object"], DeclaredAs<Owns>, DeclaredAs<Reads>>;
+  ? Tools<ObjectOf<Owns>, ObjectOf<Reads>> & { readonly object: Stored<T["object"]> }
+  : Context<T["object"], ObjectOf<Owns>, ObjectOf<Reads>>;
 
 type WaitsOf<T extends KindTypes, Type, Readable extends Kind> = Type extends "onEvent"
   ? NoWaits<"onEvent cannot wait, as it runs once for each event: use reconcile">
@@ -46,20 +45,20 @@ type WaitsOf<T extends KindTypes, Type, Readable extends Kind> = Type extends "o
     ? NoWaits<"a daemon cannot wait: give it a `when`, or put it `after` a handler that waits">
     : Waits<
         FieldsOf<T["object"]> | ("status" extends keyof T ? StatusFields<T["status"]> : never),
-        DeclaredAs<Readable>
+        ObjectOf<Readable>
       >;
 
 /** A `RunContext`, but for the object and the waits that this type of handler has. */
 type RunContextOf<T extends KindTypes, Type, Owns extends Kind, Reads extends Kind> = RunTools<
-  DeclaredAs<Owns>,
-  DeclaredAs<Reads>
+  ObjectOf<Owns>,
+  ObjectOf<Reads>
 > &
   ContextOf<T, Type, Owns, Reads> &
   WaitsOf<T, Type, Owns | Reads>;
 
 type ErrorContextOf<T extends KindTypes, Type, Owns extends Kind, Reads extends Kind> = RunTools<
-  DeclaredAs<Owns>,
-  DeclaredAs<Reads>
+  ObjectOf<Owns>,
+  ObjectOf<Reads>
 > &
   ContextOf<T, Type, Owns, Reads> &
   NoWaits<"onError cannot wait, as the run has already failed: wait in the handler"> &
@@ -68,9 +67,9 @@ type ErrorContextOf<T extends KindTypes, Type, Owns extends Kind, Reads extends 
 /** The class, if its children may be recreated; otherwise a sentence for the compiler to show. */
 type Recreatable<K extends Kind, Owns extends Kind> = K extends { readonly kind: HoldsData }
   ? `a ${K["kind"]} is never recreated, since that would delete its data`
-  : unknown extends Declared<ObjectOf<K>, DeclaredAs<Owns>, "owns">
+  : unknown extends Declared<ObjectOf<K>, ObjectOf<Owns>, "owns">
     ? K
-    : Declared<ObjectOf<K>, DeclaredAs<Owns>, "owns">;
+    : Declared<ObjectOf<K>, ObjectOf<Owns>, "owns">;
 type HoldsData = "PersistentVolumeClaim" | "PersistentVolume" | "Namespace" | "CustomResourceDefinition";
 
 /** A timer with `cron` has options of its own. */
@@ -111,7 +110,7 @@ interface TypedOptions<
   readonly reads?: readonly Reads[];
   /** Runs only while this holds. It must be quick, synchronous and free of side effects. Default: always. */
   readonly when?: (
-    context: RunReads<DeclaredAs<Owns | Elsewhere>, DeclaredAs<Reads>> & {
+    context: RunReads<ObjectOf<Owns | Elsewhere>, ObjectOf<Reads>> & {
       readonly object: Subject<T, Type>;
     },
   ) => boolean | undefined;

@@ -4,10 +4,11 @@ import type { Declared, ObjectOf } from "./context.js";
 import type { Scope } from "./scope.js";
 
 /** A class from `Kind.onDemand`, for `reads`, `owns` and `ownsElsewhere`. */
-export interface OnDemandClass<T extends KindTypes> extends Kind<T> {
+export interface OnDemandClass<T extends KindTypes> extends Kind<{
+  object: OnDemand<T["object"]>;
+  input: T["input"];
+}> {
   new (input: T["input"]): T["object"];
-  /** For crdkit's own use. */
-  readonly "~onDemand": true;
   where(scope: Scope): OnDemandClass<T>;
   optional(): OnDemandClass<T>;
 }
@@ -16,8 +17,8 @@ export interface OnDemandClass<T extends KindTypes> extends Kind<T> {
 export interface OnDemand<Resource extends KubernetesObject> extends KubernetesObject {
   readonly apiVersion: Resource["apiVersion"];
   readonly kind: Resource["kind"];
-  /** Has no value. */
-  readonly "~onDemand": true;
+  /** Carries the type; it has no value. */
+  readonly "~whole": Resource;
 }
 
 /** What the cache shows of such a kind. */
@@ -25,12 +26,10 @@ export type MetadataOf<Resource extends KubernetesObject> = Stored<
   Pick<Resource, "apiVersion" | "kind" | "metadata">
 >;
 
-/** How a context names the classes that a handler declares. */
-export type DeclaredAs<K extends Kind> = K extends { readonly "~onDemand": true }
-  ? OnDemand<ObjectOf<K>>
-  : ObjectOf<K>;
+/** What `load` gives. */
+export type Whole<Resource> = Resource extends { readonly "~whole": infer Loaded } ? Loaded : Resource;
 
-type OnDemandAmong<Kinds> = Extract<Kinds, { readonly "~onDemand": true }>;
+type OnDemandAmong<Kinds> = Extract<Kinds, { readonly "~whole": unknown }>;
 
 /** A further signature for a read, which goes first, and is there only if some of the kinds are on demand. */
 type IfOnDemand<Kinds, Signature> = [OnDemandAmong<Kinds>] extends [never] ? unknown : Signature;

@@ -4,7 +4,7 @@ import type { LabelFilter } from "../schema/labels.js";
 import type { KubernetesObject, Ref, Stored } from "../schema/object.js";
 import type { StatusFields } from "../schema/status/result.js";
 import type { Context, Declared, ObjectOf, Tools, TrackedReads } from "./context.js";
-import type { GetMetadata, ListMetadata } from "./on-demand.js";
+import type { GetMetadata, ListMetadata, Whole } from "./on-demand.js";
 
 /** Which objects `list` gives. */
 export interface ListFilter {
@@ -55,7 +55,7 @@ export interface RunTools<Owns = never, Reads = never>
   readonly load: <K extends Kind>(
     kind: K & Declared<ObjectOf<K>, Owns | Reads, "reads">,
     ref: Ref,
-  ) => Promise<Stored<ObjectOf<K>> | undefined>;
+  ) => Promise<Stored<Whole<ObjectOf<K>>> | undefined>;
   /** Why it runs, for people to read: `spec.size changed`, `Secret shop/db changed`, `retry 3`, `start`. */
   readonly cause: string;
   /** True under `crdkit plan`, where writes to the cluster are not stored, but calls to other services are real. */

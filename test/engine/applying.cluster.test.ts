@@ -158,11 +158,10 @@ describeCluster("applying", () => {
     expect(await s.go(0)).toMatchObject({ metadata: { uid }, spec: { strategy: { type: "RollingUpdate" } } });
   });
 
-  test("two variables of one name are refused with their path, and not tried again", async () => {
+  test("two variables of one name are refused with their path, and nothing is sent", async () => {
     const s = await scene(Deployment, [deployment({ env: [{ name: "A" }, { name: "A" }] })]);
     await s.logged("spec.template.spec.containers[0].env[1]: has the same name as item 0");
-    await s.logged("is not retried");
-    expect(s.writes()).toMatchObject([{ code: 500 }]);
+    expect(s.writes()).toEqual([]);
   });
 
   test("a quantity that the server cannot read is named in its refusal", async () => {

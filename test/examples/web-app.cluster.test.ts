@@ -197,6 +197,8 @@ describeCluster("the web-app example", () => {
       .poll(() => client.create(WebAppV1alpha1, old, { dryRun: true }).catch(String))
       .toContain("must have a digest");
     await s.run();
-    expect(s.logs.lines.filter(({ level }) => level === "warn" || level === "error")).toEqual([]);
+    // Registering the conversion changes the CRD, which may expire a watch that has only just begun.
+    const lines = s.logs.lines.filter(({ error }) => !String(error).includes("410 Expired"));
+    expect(lines.filter(({ level }) => level === "warn" || level === "error")).toEqual([]);
   });
 });

@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from "vitest";
 import { compileSnippets } from "../support/compile.js";
 
 const prelude = `
-import { Operator, readiness, type Client, type Context, type OnDemand, type RunContext } from "crdkit";
+import { Operator, readiness, type Client, type Context, type Kind, type OnDemand, type RunContext } from "crdkit";
 import { runHandlers, type ClientStubs } from "crdkit/testing";
 import { vi } from "vitest";
 import { CertificateRequest as CR } from "../generated/cert-manager.io/v1/CertificateRequest.js";
@@ -17,6 +17,9 @@ const id = "x", ref = { name: "a" };
 `;
 
 const accepted = {
+  "a kind that is a type parameter can still be read": `
+    export const watch = <K extends Kind>(kind: K) =>
+      CR.reconcile({ id, reads: [kind], when: ({ get }) => !get(kind, ref) }, ({ get }) => void get(kind, ref));`,
   "load gives the whole object, and reads of other kinds stay whole beside one on demand": `
     const helper = async ({ load }: RunContext<CR, never, OnDemand<Secret>>) => (await load(Secret, ref))?.data;
     const shared = Secret.where({ namespaces: ["a"] }).onDemand().where({ labels: {} }).optional();

@@ -50,7 +50,7 @@ describeCluster("explain", () => {
     let runs = 0;
     const first = Widget.reconcile({ id: "first" }, () => void runs++);
     const server = Widget.reconcile(
-      { id: "server", after: [first], owns: [Deployment], reads: [Secret] },
+      { id: "server", after: [first], owns: [Deployment.onDemand()], reads: [Secret] },
       async (context: any) => {
         context.get(Secret, { name: "password" });
         context.waitUntilReady(await context.apply(deploymentOf("web", "web:1")));

@@ -2,7 +2,6 @@ import { jsonEqual } from "../../base/json.js";
 import { checkOptions } from "../../base/options.js";
 import type { Store } from "../../cache/store.js";
 import {
-  ApiError,
   InvalidError,
   isDeniedByAdmission,
   isNamespaceTerminating,
@@ -71,6 +70,7 @@ export async function applyChild(
     if (!step) return live!;
 
     const desired = step.action === "apply" ? step.desired : undefined;
+    if (desired) refuseMalformed(descriptor, desired);
     if (step.changesOwner) await run.confirm("apply");
     // As in `get(Secret, ref) ?? apply(secretWithRandomPassword)`, the content may rest on that read.
     if (desired && worker.readsOf(handler).wasRewritten(store, child.metadata))
@@ -81,7 +81,6 @@ export async function applyChild(
         (worker.rewrites ??= new Map()).set(memory, pairDigest(desired, written));
       live = written ?? (await cache.refresh(descriptor, child.metadata));
     } catch (error) {
-      if (desired && error instanceof ApiError) refuseMalformed(descriptor, desired);
       if (live && isOwnerChangeForbidden(error)) ownerVersion = formerOwnerVersion(call, live, run, error);
       else if (!(error instanceof InvalidError && live && desired))
         throw await explained(error, descriptor, desired);

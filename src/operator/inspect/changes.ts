@@ -43,7 +43,10 @@ export function changesBetween(
       isNew && after.kind === "Service" && allocatedPaths.test(change.path) && !text.includes("None");
     return { ...change, new: isAllocated ? unknown : (JSON.parse(text) as unknown) };
   };
-  const diff = differences(before && contentOf(before), contentOf(after), true).map(shown);
+  const diff = differences(before && contentOf(before), contentOf(after), true)
+    // Older servers spell out `creationTimestamp: null` in a Pod template.
+    .filter((change) => (change.old ?? change.new ?? null) !== null)
+    .map(shown);
   if (isNew) return [{ action: before ? "recreate" : "create", diff }];
 
   const statusDiff = differences({ status: statusOf(before) }, { status: statusOf(after) }, true);

@@ -70,7 +70,7 @@ export async function explainObject(
     handlers,
     problems: [...storageProblems(state), ...(worker ? [] : lateReports(state)), ...foreignFinalizers(state)],
     conditions: conditionsOf(object),
-    children: childrenOf(controller, object),
+    children: await childrenOf(controller, object),
     events,
   };
 }
@@ -208,13 +208,17 @@ function conditionsOf(object: Stored): Explanation["conditions"] {
   });
 }
 
-function childrenOf({ kind, services: { sources } }: Controller, parent: Stored): Explanation["children"] {
+async function childrenOf({ kind, services }: Controller, parent: Stored): Promise<Explanation["children"]> {
+  const { sources, cluster } = services;
   const stores = new Set(kind.handlers.flatMap((handler) => sources.of(handler, "owns")));
   const children = new Map<string, Explanation["children"][number]>();
   for (const store of stores)
-    for (const child of keysOfParent(parent).flatMap((key) => sources.children(store).read(key))) {
-      const { namespace, name, uid } = child.metadata;
-      children.set(uid, { kind: child.kind, namespace, name, ...readinessOf(child, store.descriptor) });
+    for (const shown of keysOfParent(parent).flatMap((key) => sources.children(store).read(key))) {
+      const { namespace, name, uid } = shown.metadata;
+      // Metadata does not tell how ready a child is.
+      const child = store.loaded ? await cluster.get(store.descriptor, shown.metadata) : shown;
+      if (child)
+        children.set(uid, { kind: child.kind, namespace, name, ...readinessOf(child, store.descriptor) });
     }
   return [...children.values()];
 }

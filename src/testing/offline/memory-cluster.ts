@@ -7,8 +7,6 @@ import type { Client } from "../../client/client.js";
 import type { Reading, Selection } from "../../client/list.js";
 import type { StatusChange } from "../../client/status.js";
 import type { Change } from "../../client/write.js";
-import { refuseMalformed } from "../../core/apply.js";
-import type { Child } from "../../core/children.js";
 import type { Cluster } from "../../engine/cluster.js";
 import type { EventDetails, EventInput } from "../../handlers/context.js";
 import { kindId } from "../../handlers/scope.js";
@@ -21,7 +19,7 @@ import type { KubernetesObject, Ref, Stored } from "../../schema/object.js";
 type Listener = (type: EventDetails["type"], object: Stored) => void;
 
 /**
- * Holds objects for an engine that has no cluster. It stores whatever is well-formed, so it
+ * Holds objects for an engine that has no cluster. It stores what it is given and judges nothing, so it
  * shows what handlers do, not what an API server would.
  */
 export class MemoryCluster implements Cluster {
@@ -119,7 +117,6 @@ export class MemoryCluster implements Cluster {
   }
 
   apply(kind: Descriptor, object: KubernetesObject, manager: string): Promise<Stored> {
-    refuseMalformed(kind, object as Child);
     const { status } = (this.find(object) ?? {}) as { status?: unknown };
     const metadata = { ...object.metadata, managedFields: [{ manager, operation: "Apply" }] };
     const applied = withDefaults(kind.schema, {
