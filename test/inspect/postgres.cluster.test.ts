@@ -34,7 +34,9 @@ async function setUp() {
       await client.patchStatus(StatefulSet, ref, { observedGeneration, ...counts });
       const now = new Date().toISOString().replace(/\.\d+/, "");
       for (const { metadata, status } of await client.list(Job, { namespace })) {
-        const conditions = ["SuccessCriteriaMet", "Complete"].map((type) => ({ type, status: "True" }));
+        // Kubernetes 1.30 refuses the first of these on a Job without a success policy; later ones demand it.
+        const types = cluster.version.startsWith("1.30") ? ["Complete"] : ["SuccessCriteriaMet", "Complete"];
+        const conditions = types.map((type) => ({ type, status: "True" }));
         if (!status?.succeeded)
           await client.patchStatus(Job, metadata, {
             succeeded: 1,
