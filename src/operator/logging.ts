@@ -1,21 +1,25 @@
 import { styleText } from "node:util";
-import { pino } from "pino";
+import { destination, pino, type DestinationStream } from "pino";
 import { isRecord } from "../base/json.js";
 import type { Logger } from "../base/logger.js";
-import { LogBuffer } from "./log-buffer.js";
 
 const levels = ["debug", "info", "warn", "error", "silent"];
 const colours = { debug: "gray", info: "green", warn: "yellow", error: "red" } as const;
 
-const buffer = new LogBuffer((text) => process.stderr.write(text));
+let batches: DestinationStream | undefined;
 
-/** Warnings and errors never wait: they may be the last words of a process that is about to be killed. */
-const jsonDestination = {
-  write(json: string): void {
-    buffer.write(json);
-    if (!/^{"level":"(info|debug)"/.test(json)) buffer.flush();
-  },
-};
+/** A write to a pipe costs more than handling an object does, so lines share one. */
+function inBatches(): DestinationStream {
+  const stderr = destination({ dest: process.stderr.fd, sync: true, minLength: 8192, periodicFlush: 50 });
+  process.on("exit", () => stderr.flush());
+  return {
+    write(json) {
+      stderr.write(json);
+      // Warnings and errors never wait: they may be the last words of a process that is about to be killed.
+      if (!/^{"level":"(info|debug)"/.test(json)) stderr.flush();
+    },
+  };
+}
 
 /** Writes to stderr: readable lines on a terminal, and JSON otherwise. */
 export function defaultLogger(): Logger {
@@ -30,7 +34,9 @@ export function defaultLogger(): Logger {
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (name) => ({ level: name }) },
     },
-    readable ? { write: (json) => void process.stderr.write(readableLine(json, coloured)) } : jsonDestination,
+    readable
+      ? { write: (json) => void process.stderr.write(readableLine(json, coloured)) }
+      : (batches ??= inBatches()),
   );
 }
 
