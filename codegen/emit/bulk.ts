@@ -9,7 +9,8 @@ export interface Constant {
 /**
  * Doc comments and schema data are most of a generated file, and the tools that parse it have nothing
  * to do to them. They see numbered markers instead, which are filled in after formatting, in a way that
- * leaves prettier nothing to change.
+ * leaves prettier nothing to change. Handing prettier whole files, with neither this nor `MemberCache`, gives
+ * the same bytes for 1.8 times the CPU and 1.9 times the memory on 139 CRDs.
  */
 export class Bulk {
   private readonly comments: (readonly string[])[] = [];

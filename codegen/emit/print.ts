@@ -1,6 +1,6 @@
 import type { GlobalContext, ReferenceObject, SchemaObject } from "openapi-typescript";
 import type { TypeLiteralNode, TypeNode } from "typescript";
-import { astToString, transformSchema } from "./tools.js";
+import { astToString, transformSchemaObject } from "./tools.js";
 
 export type OpenApi = SchemaObject | ReferenceObject;
 
@@ -46,7 +46,7 @@ export function objectSchema({ members, open }: ObjectType): SchemaObject {
 }
 
 function typeNode(schema: OpenApi): TypeNode {
-  return transformSchema(schema, { ctx: context, path: "" });
+  return transformSchemaObject(schema, { ctx: context, path: "" });
 }
 
 /** A map goes on one line, where prettier will keep it if it fits. */
