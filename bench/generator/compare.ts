@@ -34,15 +34,11 @@ export const corpus: Part = {
       }));
 
     const size = `${input.kinds.length} CRDs in ${formatNumber(statSync(input.path).size / 1e6)} MB of YAML`;
-    const cpuRatio = worstRatio(cpu);
     return {
-      notes: [
-        `${size}. Medians of ${counted(rounds, "round")}; the last two peers ran once.`,
-        `The aim of half the fastest peer's CPU is ${cpuRatio <= 0.5 ? "met" : "**missed**"}.`,
-      ],
+      notes: [`${size}. Medians of ${counted(rounds, "round")}; the last two peers ran once.`],
       table: tableOf(results),
       bars: [
-        { name: "CPU against the fastest peer", measured: cpuRatio, atMost: 1, unit: "×" },
+        { name: "CPU against the fastest peer", measured: worstRatio(cpu), atMost: 1, unit: "×" },
         { name: "Peak memory", measured: median(ours.map(memory)), atMost: 600, unit: " MB" },
         { name: "Output against the smallest peer's", measured: worstRatio(output), atMost: 1, unit: "×" },
         ...unchangedBars(results),

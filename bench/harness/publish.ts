@@ -16,7 +16,7 @@ export function writeChart(name: string, { chart }: Report, forDocs: boolean): v
   progress(`Wrote ${file}`);
 }
 
-/** Replaces a part's block in docs/performance.md. */
+/** Replaces a part's block in docs/performance.md. The manual gives figures; bars are for those who work on crdkit. */
 export function writeDocs(name: string, report: Report): void {
   const file = join(docs, "performance.md");
   const [opening, closing] = [`<!-- bench:${name} -->`, `<!-- /bench:${name} -->`];
@@ -25,6 +25,11 @@ export function writeDocs(name: string, report: Report): void {
   if (start === -1 || end < start) throw new Error(`${file} needs the lines ${opening} and ${closing}.`);
 
   const titles = report.chart?.map(({ title }) => title).join("; ");
-  const block = [opening, ...(titles ? [`![${titles}](charts/${name}.svg)`] : []), toMarkdown(report), ""];
+  const block = [
+    opening,
+    ...(titles ? [`![${titles}](charts/${name}.svg)`] : []),
+    toMarkdown({ ...report, bars: [] }),
+    "",
+  ];
   writeFileSync(file, page.slice(0, start) + block.join("\n\n") + page.slice(end));
 }

@@ -27,9 +27,9 @@ export const restart: Part = {
     return {
       notes: [`${formatNumber(objects)} objects that are up to date, one round.`],
       table: [
-        ["", "CPU s"],
-        ["Restart, until the handler has run for every object", restarted.cpuSeconds],
-        [`The next ${idleSeconds} s`, idled.cpuSeconds - restarted.cpuSeconds],
+        ["", "CPU s", "Writes"],
+        ["Restart, until the handler has run for every object", restarted.cpuSeconds, afterRestart - atStart],
+        [`The next ${idleSeconds} s`, idled.cpuSeconds - restarted.cpuSeconds, afterIdling - afterRestart],
       ],
       bars: [
         { name: "Writes on restart", measured: afterRestart - atStart, atMost: 0 },
@@ -54,14 +54,15 @@ export const timers: Part = {
     await operator.stop();
 
     const cpuPerLap = (after.cpuSeconds - before.cpuSeconds) / timerLaps;
+    const percentOfCore = (100 * cpuPerLap) / timerSeconds;
     return {
       notes: [`${formatNumber(objects)} timers, each every ${timerSeconds} s, over ${timerLaps} intervals.`],
       table: [
-        ["CPU µs a tick", "Peak MB"],
-        [(cpuPerLap / objects) * 1e6, after.peakMegabytes],
+        ["CPU µs a tick", "% of one core", "Peak MB"],
+        [(cpuPerLap / objects) * 1e6, percentOfCore, after.peakMegabytes],
       ],
       bars: [
-        { name: "Share of one core", measured: (100 * cpuPerLap) / timerSeconds, atMost: 5, unit: "%" },
+        { name: "Share of one core", measured: percentOfCore, atMost: 5, unit: "%" },
         { name: "Writes", measured: (await cluster.writes()) - writesBefore, atMost: 0 },
       ],
     };

@@ -87,7 +87,10 @@ export const parents: Part = {
 
     const ratio = medianRatio(results.get(parentsCrdkit)!, results.get(parentsFloor)!, cpu);
     return {
-      notes: [`${formatNumber(widgets.count)} parents, medians of ${counted(rounds, "round")}.`],
+      notes: [
+        `${formatNumber(widgets.count)} parents, medians of ${counted(rounds, "round")}.`,
+        `One more run of crdkit wrote to children ${formatNumber(childWrites)} times, and a restart made ${counted(restartWrites, "write")}.`,
+      ],
       table: tableOf(results, parentsFloor),
       bars: [
         { name: "CPU against the floor", measured: ratio, atMost: 1.5, unit: "×" },
