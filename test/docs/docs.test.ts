@@ -15,7 +15,7 @@ const samples = pages.flatMap((page) =>
     const name = /^\/\/ ([\w./-]+\.ts)\n/.exec(code)?.[1] ?? `line-${line}.ts`;
     const file = join(page, name);
     const toRoot = "../".repeat(file.split("/").length);
-    const source = code.replace(/"\.\.?\/generated\//g, `"${toRoot}generated/`);
+    const source = code.replace(/"\.\.?\/(generated|examples)\//g, `"${toRoot}$1/`);
     return { place: `${page}:${line}`, file, source: `${source}\nexport {};` };
   }),
 );
