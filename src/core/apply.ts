@@ -12,7 +12,7 @@ import { formatPath } from "../schema/problem.js";
 import { readinessOf } from "../schema/readiness.js";
 import { withSecretData } from "../schema/secret-data.js";
 import { duplicateItems } from "../schema/structure/duplicates.js";
-import { validateObject } from "../schema/validate.js";
+import { misfits } from "../schema/misfits.js";
 import { toWire } from "../schema/wire.js";
 import { ownershipPatch, managersOf, type Child, type Applier } from "./children.js";
 import { appliers, isApplied } from "./managed-fields.js";
@@ -164,13 +164,9 @@ export function isRunningJob(descriptor: Descriptor, live: Stored): boolean {
 
 /** The server answers these mistakes in an apply with a bare 500. */
 export function refuseMalformed(descriptor: Descriptor, child: Child): void {
-  const misfits = validateObject(descriptor, child).filter(
-    ({ rule }) => rule === "unknown" || rule === "type",
-  );
-  const problems =
-    misfits.length > 0
-      ? misfits
-      : duplicateItems(descriptor.schema, withDefaults(descriptor.schema, child), []);
+  const { schema } = descriptor;
+  const problems = misfits(descriptor, child);
+  if (problems.length === 0) problems.push(...duplicateItems(schema, withDefaults(schema, child), []));
   if (problems.length === 0) return;
   const list = problems.map(({ path, message }) => `${formatPath(path)}: ${message}`).join("; ");
   throw new PermanentError(`cannot apply ${descriptor.kind} "${child.metadata.name}": ${list}`);

@@ -58,7 +58,7 @@ export async function applyChild(
   // The server rewrites some values (0.5 becomes "500m"), which only the memory of its answer can tell.
   const memory = `${handler.key} ${key}`;
   const isRewrite = (desired: Child, live: Stored): boolean =>
-    worker.rewrites?.get(memory) === pairDigest(desired, live);
+    worker.rewrites?.has(memory) === true && worker.rewrites.get(memory) === pairDigest(desired, live);
   let live = stores.at(-1)!.loaded
     ? await worker.readsOf(handler).load(stores, child.metadata, true)
     : stores.map((one) => one.read(child.metadata)).find((object) => object);
@@ -77,7 +77,9 @@ export async function applyChild(
       run.wait(`${key} changed after the handler had read it`);
     try {
       const written = await send(run, store, child, live, step);
-      if (written && desired && nextStep(call, written, () => false)?.action === "apply")
+      const next = written && nextStep(call, written, () => false);
+      if (written && !next && !isTerminating(written)) return written;
+      if (written && desired && next?.action === "apply")
         (worker.rewrites ??= new Map()).set(memory, pairDigest(desired, written));
       live = written ?? (await cache.refresh(descriptor, child.metadata));
     } catch (error) {
