@@ -49,17 +49,21 @@ export function tooLarge(file: string): InputError {
 }
 
 /** Text with plain line feeds and no byte order marks, so that every checkout of a file reads the same. */
+export function toText(bytes: Buffer, fatal = false): string {
+  const text = new TextDecoder(encodingOf(bytes), { fatal }).decode(bytes);
+  // A byte order mark can start any line where files were concatenated.
+  return text.replace(/\r\n?/g, "\n").replaceAll("\n\uFEFF", "\n");
+}
+
+/** As `toText`, for a file in which every character matters: what is not text is refused, with the cause. */
 export function decode(bytes: Buffer, file: string): string {
   const foreign = foreignFormats.find(([signature]) => bytes.toString("hex", 0, 4).startsWith(signature));
   if (foreign) throw new InputError({ file }, foreign[1]);
-
-  const encoding = encodingOf(bytes);
   try {
-    return tidy(new TextDecoder(encoding, { fatal: true }).decode(bytes));
+    return toText(bytes, true);
   } catch {
-    const lines = tidy(new TextDecoder(encoding).decode(bytes)).split("\n");
-    const line = lines.findIndex((text) => text.includes("\uFFFD")) + 1;
-    throw new InputError({ file, line }, `is not valid ${encoding} text; save the file as UTF-8`);
+    const line = toText(bytes).split("\uFFFD", 1)[0]!.split("\n").length;
+    throw new InputError({ file, line }, `is not valid ${encodingOf(bytes)} text; save the file as UTF-8`);
   }
 }
 
@@ -75,9 +79,4 @@ function encodingOf([first, second]: Buffer): string {
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "UTF-16LE";
   if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return "UTF-16BE";
   return "UTF-8";
-}
-
-/** A byte order mark can start any line where files were concatenated. */
-function tidy(text: string): string {
-  return text.replace(/\r\n?/g, "\n").replaceAll("\n\uFEFF", "\n");
 }

@@ -53,7 +53,10 @@ type State =
 const backoff = { initial: 100, max: 2000 };
 /** Several times the largest object that etcd stores. */
 const longestLine = 16 * 1024 * 1024;
-const shortestWatchSeconds = 300;
+/** How long the server is asked to keep a watch open. Without pings, only its ending on time shows that it was alive. */
+const watchSeconds = { withPings: [300, 600], withoutPings: [50, 70] } as const;
+/** A watch that outlasts its time by this much is given up. */
+const overdueSeconds = 15;
 /** A watch that ends sooner, having brought nothing, did not work. */
 const healthyAfter = 2000;
 
@@ -169,8 +172,9 @@ export class ListWatch {
   }
 
   async #watch(): Promise<void> {
+    const [shortest, longest] = watchSeconds[this.#transport.lacksPings ? "withoutPings" : "withPings"];
     // Spread out, so that watches which began together do not all end together.
-    const timeoutSeconds = Math.round(shortestWatchSeconds * (1 + Math.random()));
+    const timeoutSeconds = Math.round(shortest + (longest - shortest) * Math.random());
     const from = this.#resourceVersion;
     const lines = new LineSplitter(longestLine);
     const end = (this.#endWatch = new AbortController());
@@ -191,7 +195,7 @@ export class ListWatch {
           },
           accept: acceptFor(this.#selection, "PartialObjectMetadata"),
           signal: end.signal,
-          timeout: (timeoutSeconds + 15) * 1000,
+          timeout: (timeoutSeconds + overdueSeconds) * 1000,
         },
         {
           opened: () => {

@@ -10,7 +10,7 @@ import { asDryRun, dryRunVariable } from "./dry-run.js";
 import { apiError, ConnectionError, DisruptionBudgetError } from "./errors.js";
 import { parseExact } from "./large-integers.js";
 import { dial } from "./net/dial.js";
-import { exchange, type BodySink, type NoReply, type Reply } from "./net/exchange.js";
+import { exchange, explain, type BodySink, type NoReply, type Reply } from "./net/exchange.js";
 import { ConnectionPool, unlimited, type PoolLimits } from "./net/pool.js";
 import { describeTarget, targetOf, type Target } from "./paths.js";
 import { withoutValues } from "./redact.js";
@@ -104,6 +104,11 @@ export class Transport {
   close(): Promise<void> {
     this.#closing.abort(new ConnectionError("the client is closed"));
     return Promise.resolve();
+  }
+
+  /** Whether the server has turned out to speak only HTTP/1.1, which has no pings to tell a dead stream by. */
+  get lacksPings(): boolean {
+    return this.#link?.requests.multiplexed === false || this.#link?.watches.multiplexed === false;
   }
 
   get closed(): boolean {
@@ -212,11 +217,6 @@ async function createLink(source: KubeConfigSource | undefined, closed: AbortSig
 function canResend({ method }: ApiRequest, { stage }: NoReply, attempt: number): boolean {
   if (stage === "unsent") return attempt < mostAttempts;
   return stage === "unanswered" && method === "GET" && attempt === 1;
-}
-
-/** A name with several addresses fails with an error for each, and no message of its own. */
-function explain(error: Error): string {
-  return error instanceof AggregateError ? (error.errors as Error[]).map(explain).join(", ") : error.message;
 }
 
 function target({ method, path, query }: ApiRequest): Target {

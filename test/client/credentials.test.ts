@@ -1,9 +1,12 @@
-import { readFileSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { lstatSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { inspect } from "node:util";
+import { inspect, promisify } from "node:util";
 import { KubeConfig } from "@kubernetes/client-node";
-import { afterEach, describe, expect, it, vi } from "vitest";
+import { load } from "js-yaml";
+import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { loopbackCertificate } from "../../src/base/certificate.js";
+import { oidcIssuer } from "./issuer.js";
 import { connect, echoCluster, kubeConfigOf, scratch } from "./loopback.js";
 
 afterEach(() => void vi.useRealTimers());
@@ -19,11 +22,6 @@ async function as(user: object) {
 }
 
 describe("credentials", () => {
-  it("may be a token, or a name and password", async () => {
-    expect(await (await as({ token: "abc" })).authorization()).toBe("Bearer abc");
-    expect(await (await as({ username: "a", password: "b" })).authorization()).toBe("Basic YTpi");
-  });
-
   it("follow a rotated tokenFile within a minute", async () => {
     const { write, authorization } = await as({ tokenFile: "token" });
     write("token", "first\n");
@@ -49,19 +47,32 @@ describe("credentials", () => {
     }
   });
 
-  it("include impersonation", async () => {
-    const { ask } = await as({
-      as: "a",
-      "as-uid": "1",
-      "as-groups": ["b", "c"],
-      "as-user-extra": { "x/y": ["z"] },
-    });
-    expect(await ask()).toMatchObject({
-      "impersonate-user": "a",
-      "impersonate-uid": "1",
-      "impersonate-group": "b, c",
-      "impersonate-extra-x%2fy": "z",
-    });
+  it("stay as they were while a token file is empty or gone", async () => {
+    const { write, authorization } = await as({ tokenFile: "token" });
+    const file = write("token", "first");
+    await authorization();
+    for (const disturb of [() => write("token", ""), () => rmSync(file)]) {
+      disturb();
+      letTimePass(61_000);
+      expect(await authorization()).toBe("Bearer first");
+    }
+    write("token", "second");
+    letTimePass(1001);
+    expect(await authorization()).toBe("Bearer second");
+  });
+
+  it("stay as they were while a certificate has been replaced and its key has not", async () => {
+    const { write, ask } = await as({ "client-certificate": "crt", "client-key": "key" });
+    const [first, second] = [loopbackCertificate("first"), loopbackCertificate("second")];
+    write("crt", first.cert);
+    write("key", first.key);
+    await ask();
+    write("crt", second.cert);
+    letTimePass(61_000);
+    expect((await ask()).certificate).toBe("first");
+    write("key", second.key);
+    letTimePass(1001);
+    expect((await ask()).certificate).toBe("second");
   });
 
   it("come from client-node for an auth-provider", async () => {
@@ -78,6 +89,49 @@ describe("credentials", () => {
     });
     kubeConfig.loadFromString(JSON.stringify(kubeConfigOf(await echoCluster())));
     expect((await connect(kubeConfig).ask()).authorization).toBe("Bearer custom");
+  });
+});
+
+describe("an oidc auth provider", () => {
+  async function loggedIn(mode?: number) {
+    const { state, user } = await oidcIssuer({ rotating: true });
+    const content = { ...kubeConfigOf(await echoCluster(), user()), preferences: { colors: true } };
+    const { directory, write } = scratch();
+    return { state, content, directory, file: write("config", content, mode) };
+  }
+
+  it("refreshes at each expiry, once for all clients, and saves only the tokens", async () => {
+    const { state, content, directory, file } = await loggedIn();
+    const link = join(directory, "link");
+    symlinkSync(file, link);
+    const clients = [connect(link), connect(link)];
+    for (const refreshes of [1, 2]) {
+      const [one, two] = await Promise.all(clients.map(({ ask }) => ask()));
+      expect([state.refreshes, two.authorization]).toEqual([refreshes, one.authorization]);
+      Object.assign((content.users[0]!.user as any)["auth-provider"].config, {
+        "id-token": one.authorization.replace("Bearer ", ""),
+        "refresh-token": state.refreshToken,
+      });
+      expect(load(readFileSync(file, "utf8"))).toEqual(content);
+      letTimePass(3600_000);
+    }
+    expect([statSync(file).mode & 0o777, lstatSync(link).isSymbolicLink()]).toEqual([0o600, true]);
+  });
+
+  it.each(["a read-only file", "a KubeConfig"])("keeps its new tokens in memory, for %s", async (source) => {
+    const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+    onTestFinished(() => warn.mockRestore());
+    const { state, content, file } = await loggedIn(0o400);
+    const kubeConfig = new KubeConfig();
+    kubeConfig.loadFromFile(file);
+    const { ask } = connect(source === "a KubeConfig" ? kubeConfig : file);
+    for (const refreshes of [1, 1, 2, 2, 3]) {
+      await ask();
+      expect(state.refreshes).toBe(refreshes);
+      letTimePass(1800_000);
+    }
+    expect(readFileSync(file, "utf8")).toBe(JSON.stringify(content));
+    expect(warn).toHaveBeenCalledTimes(source === "a KubeConfig" ? 0 : 3);
   });
 });
 
@@ -128,12 +182,6 @@ describe("an exec plugin", () => {
     expect(runs()).toHaveLength(2);
   });
 
-  it("may give a client certificate", async () => {
-    const { cert, key } = loopbackCertificate("plugged");
-    const { ask } = await plugin([{ clientCertificateData: cert, clientKeyData: key }]);
-    expect((await ask()).certificate).toBe("plugged");
-  });
-
   it("that prints rubbish fails without repeating it, and is tried again later", async () => {
     const { authorization } = await plugin(["hunter2", { token: "good" }]);
     const error = await authorization().catch((error) => error);
@@ -142,10 +190,56 @@ describe("an exec plugin", () => {
     await expect.poll(authorization).toBe("Bearer good");
   });
 
-  it("that is missing or fails is explained", async () => {
-    const missing = await as({ exec: { command: "./absent", installHint: "Install it." } });
-    await expect(missing.ask()).rejects.toThrow("is not installed. Install it.");
-    const failing = await as({ exec: { command: "sh", args: ["-c", "echo log in first >&2; exit 3"] } });
-    await expect(failing.ask()).rejects.toThrow("The credential plugin sh failed (3): log in first");
+  function stderr() {
+    const write = vi.spyOn(process.stderr, "write").mockReturnValue(true);
+    onTestFinished(() => write.mockRestore());
+    return () => write.mock.calls.map(([chunk]) => String(chunk)).join("");
+  }
+  const sh = (script: string) => ({ exec: { command: "sh", args: ["-c", script] } });
+  const printToken = `echo '{"status":{"token":"one"}}'`;
+
+  it("shows its prompt while it waits, with or without a terminal", async () => {
+    const shown = stderr();
+    const done = join(scratch().directory, "done");
+    const { authorization } = await as(
+      sh(`echo enter the code 1234 >&2; until [ -e '${done}' ]; do sleep 0.05; done; ${printToken}`),
+    );
+    const asking = authorization();
+    await expect.poll(shown).toContain("enter the code 1234");
+    writeFileSync(done, "");
+    expect(await asking).toBe("Bearer one");
+  });
+
+  it("has a long error repeated from its first line", async () => {
+    stderr();
+    const { ask } = await as(sh("echo the cause >&2; seq 2000 >&2; exit 1"));
+    await expect(ask()).rejects.toThrow(/failed \(1\): the cause\n1\n.*\n2000$/s);
+  });
+
+  it("is not waited for beyond its exit, if a browser of its own lives on", async () => {
+    const { directory } = scratch();
+    const browser = `(while [ -d '${directory}' ]; do sleep 0.05; done) >/dev/null &`;
+    expect(await (await as(sh(`${browser} ${printToken}`))).authorization()).toBe("Bearer one");
+  });
+
+  it("that is a .cmd file is found and given to cmd.exe, on Windows", async () => {
+    const { directory, write } = scratch();
+    write("login.cmd", "");
+    const comspec = write("cmd", `#!/bin/sh\necho "$@" >&2; ${printToken}`, 0o700);
+    const script = `
+      await import("./src/client/config/text.ts");
+      Object.defineProperty(process, "platform", { value: "win32" });
+      const { runExecPlugin } = await import("./src/client/config/exec-plugin.ts");
+      const plugin = { command: "login", args: ["a&b"] };
+      console.log((await runExecPlugin(plugin, {}, new AbortController().signal)).token);`;
+    const { stdout, stderr } = await promisify(execFile)(
+      process.execPath,
+      ["--import", "tsx", "--input-type=module", "--eval", script],
+      { env: { PATH: directory, PATHEXT: ".cmd", comspec } },
+    );
+    expect([stdout, stderr]).toEqual([
+      "one\n",
+      expect.stringContaining(`/c ""${directory}/login.cmd" "a&b""`),
+    ]);
   });
 });

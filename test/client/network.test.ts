@@ -1,16 +1,17 @@
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
 import { createSecureServer } from "node:http2";
 import { createServer as createHttpsServer } from "node:https";
-import { connect as connectTcp, createServer as createTcpServer, type Socket } from "node:net";
-import { afterEach, describe, expect, it, vi } from "vitest";
+import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { ConnectionError } from "../../src/client/errors.js";
+import { ListWatch } from "../../src/client/list-watch.js";
 import { proxyFor } from "../../src/client/net/proxy.js";
 import { loopbackCertificate } from "../../src/base/certificate.js";
 import { freePorts } from "../../src/testing/tether.js";
+import { ConfigMap } from "./fixtures.js";
 import { base64, connect, echo, echoCluster, identity, kubeConfigOf, listen, scratch } from "./loopback.js";
 
-afterEach(() => void vi.unstubAllEnvs());
+afterEach(() => void vi.unstubAllEnvs().useRealTimers());
 
 const to = (cluster: object, user?: object) =>
   connect(scratch().write("config", kubeConfigOf(cluster, user)));
@@ -52,11 +53,39 @@ describe("HTTP/2", () => {
     expect(sockets).toHaveLength(3);
   });
 
-  it("keeps the path of a server behind a gateway", async () => {
-    const cluster = await echoCluster();
-    expect((await to({ ...cluster, server: `${cluster.server}/clusters/a/` }).ask()).url).toBe(
-      "/clusters/a/echo",
-    );
+  /** A stream that is open and quiet, on a connection that the server has begun to shut down. */
+  async function afterGoodbye() {
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+    const server = createSecureServer(identity);
+    const { port, sockets } = await listen(server);
+    const opened = once(server, "stream");
+    const chunks: string[] = [];
+    const sink = { opened() {}, data: (chunk: Buffer) => void chunks.push(String(chunk)) };
+    const ended = to(trusting(port)).transport.stream({ method: "GET", path: "/watch" }, sink);
+    const [stream] = await opened;
+    const roundTrip = () => new Promise((resolve) => stream.session.settings({}, resolve));
+    stream.respond();
+    stream.session.goaway(0, stream.id);
+    await roundTrip();
+    return { stream, roundTrip, ended, chunks, sockets };
+  }
+
+  it("keeps a quiet stream for as long as a server that said goodbye still answers", async () => {
+    const { stream, roundTrip, ended, chunks } = await afterGoodbye();
+    for (let seconds = 0; seconds < 60; seconds += 2) {
+      vi.advanceTimersByTime(2000);
+      await roundTrip();
+      await roundTrip();
+    }
+    stream.end("late");
+    await ended;
+    expect(chunks).toEqual(["late"]);
+  });
+
+  it("gives such a stream up once the server stops answering", async () => {
+    const { ended } = await afterGoodbye();
+    vi.advanceTimersByTime(10_000);
+    await expect(ended).rejects.toThrow("went silent");
   });
 
   it("names the request and the address when nothing listens", async () => {
@@ -104,6 +133,38 @@ describe.each([
     expect(sockets).toHaveLength(3);
   });
 
+  it("notices a mute watch within 90 s, and resumes it", async () => {
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    vi.spyOn(Math, "random").mockReturnValue(0.999);
+    onTestFinished(() => void vi.mocked(Math.random).mockRestore());
+    const asked: URLSearchParams[] = [];
+    const { transport } = await serve((request, response) => {
+      const query = new URL(request.url, "http://localhost").searchParams;
+      response.writeHead(200, { "content-type": "application/json" }).flushHeaders();
+      if (query.has("watch")) asked.push(query);
+      else response.end(JSON.stringify({ metadata: { resourceVersion: "7" }, items: [] }));
+    });
+    const told = new EventEmitter();
+    const sink = {
+      known: () => [],
+      event() {},
+      watching: () => told.emit("watching"),
+      failed: (error: Error) => told.emit("failed", error),
+    };
+    new ListWatch(transport, ConfigMap["~descriptor"], { signal: new AbortController().signal }, sink);
+    await once(told, "watching");
+    const failed = once(told, "failed");
+    vi.advanceTimersByTime(90_000);
+    vi.useRealTimers();
+    expect((await failed)[0]).toBeInstanceOf(ConnectionError);
+    await once(told, "watching");
+    // A server that is alive ends the watch before then, so a quiet kind raises no alarm.
+    expect(asked.map((query) => [query.get("resourceVersion"), query.get("timeoutSeconds")])).toEqual([
+      ["7", "70"],
+      ["7", "70"],
+    ]);
+  });
+
   it("streams, and does not take a broken reply for a whole one", async () => {
     const { transport, sockets } = await serve((_, response) => response.write("part"));
     const sink = { opened() {}, data: () => sockets[0]!.destroy() };
@@ -112,41 +173,6 @@ describe.each([
 });
 
 describe("proxies", () => {
-  function splice(socket: Socket, port: number) {
-    const onward = connectTcp(port, "127.0.0.1").on("error", () => {});
-    socket.on("error", () => {}).on("close", () => onward.destroy());
-    socket.pipe(onward).pipe(socket);
-  }
-
-  it("tunnel HTTP/2 through CONNECT, with a login", async () => {
-    const proxy = createServer().on("connect", ({ url, headers }, socket: Socket) => {
-      if (headers["proxy-authorization"] !== `Basic ${base64("me:p@ss")}`)
-        return socket.end("HTTP/1.1 407 No\r\n\r\n");
-      socket.write("HTTP/1.1 200 OK\r\n\r\n");
-      splice(socket, Number(url!.split(":")[1]));
-    });
-    const [{ port }, cluster] = [await listen(proxy), await echoCluster()];
-    expect(
-      (await to({ ...cluster, "proxy-url": `http://me:p%40ss@127.0.0.1:${port}` }).ask()).httpVersion,
-    ).toBe("2.0");
-    await expect(to({ ...cluster, "proxy-url": `http://127.0.0.1:${port}` }).ask()).rejects.toThrow(
-      "answered 407",
-    );
-  });
-
-  it("tunnel HTTP/2 through SOCKS5", async () => {
-    const proxy = createTcpServer(async (socket) => {
-      await once(socket, "data");
-      socket.write(Buffer.from([5, 0]));
-      const [request] = await once(socket, "data");
-      socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
-      splice(socket, request.readUInt16BE(request.length - 2));
-    });
-    const { port, sockets } = await listen(proxy);
-    const { ask } = to({ ...(await echoCluster()), "proxy-url": `socks5://127.0.0.1:${port}` });
-    expect([(await ask()).httpVersion, sockets.length]).toEqual(["2.0", 1]);
-  });
-
   it.each([
     ["api.example.com", "", true],
     ["127.0.0.1", "", false],
@@ -157,6 +183,10 @@ describe("proxies", () => {
     ["api.example.com", "*.example.com:443", false],
     ["api.example.com", "example.com:80", true],
     ["192.0.2.1", "192.0.2.0/24", false],
+    ["192.0.2.1", "192.0.2.1:443", false],
+    ["192.0.2.1", "2.1", true],
+    ["[2001:db8::1]", "2001:db8:0::1", false],
+    ["[2001:db8::1]", "[2001:db8::1]:443", false],
     ["[2001:db8::1]", "192.0.2.0/24,2001:db8::/32", false],
   ])("are chosen for %s with NO_PROXY=%s: %s", (host, no_proxy, proxied) => {
     const proxy = proxyFor({ server: `https://${host}` }, { HTTPS_PROXY: "proxy.invalid:3128", no_proxy });

@@ -28,6 +28,23 @@ export interface ExecEntry {
   readonly provideClusterInfo?: boolean;
 }
 
+export interface AuthProviderEntry {
+  readonly name?: string;
+  readonly config?: Readonly<Record<string, string | undefined>> | null;
+}
+
+/** In PEM. */
+export interface ClientCertificate {
+  readonly cert?: string | undefined;
+  readonly key?: string | undefined;
+}
+
+/** Where a user is defined. */
+export interface UserOrigin {
+  readonly file: string;
+  readonly name: string;
+}
+
 /** A user as a kubeconfig describes it. */
 export interface UserEntry {
   readonly token?: string;
@@ -39,7 +56,7 @@ export interface UserEntry {
   readonly "client-key"?: string;
   readonly "client-key-data"?: string;
   readonly exec?: ExecEntry;
-  readonly "auth-provider"?: object;
+  readonly "auth-provider"?: AuthProviderEntry;
   readonly as?: string;
   readonly "as-uid"?: string;
   readonly "as-groups"?: readonly string[];
@@ -51,6 +68,8 @@ export interface Access {
   readonly cluster: ClusterEntry;
   readonly user: UserEntry;
   readonly namespace: string;
+  /** For an auth provider, which keeps its tokens there. */
+  readonly userOrigin?: UserOrigin;
   /** The caller's own `KubeConfig`, which may have authenticators of its own. */
   readonly clientNode?: ClientNodeKubeConfig;
 }

@@ -1,12 +1,15 @@
-import { readFile } from "node:fs/promises";
 import type { OutgoingHttpHeaders } from "node:http";
-import type { Access, ClientNodeKubeConfig, ClusterEntry, ExecEntry, UserEntry } from "./access.js";
-import { runExecPlugin } from "./exec-plugin.js";
-
-export interface ClientCertificate {
-  readonly cert?: string | undefined;
-  readonly key?: string | undefined;
-}
+import { createSecureContext } from "node:tls";
+import type {
+  Access,
+  ClientCertificate,
+  ClientNodeKubeConfig,
+  ClusterEntry,
+  ExecEntry,
+  UserEntry,
+} from "./access.js";
+import { basic, loginOf } from "../net/hosts.js";
+import { readPem, readText } from "./text.js";
 
 export interface Credential extends ClientCertificate {
   readonly headers: Readonly<OutgoingHttpHeaders>;
@@ -31,6 +34,7 @@ export class Credentials {
   readonly #access: Access;
   readonly #signal: AbortSignal;
   #latest: Credential | undefined;
+  #stored: Proof | undefined;
   #fetching: Promise<Credential> | undefined;
   #failedAt = -Infinity;
   #refusedAt = -Infinity;
@@ -71,7 +75,7 @@ export class Credentials {
   }
 
   async #fetch(): Promise<Credential> {
-    const proof = await prove(this.#access, this.#signal).catch((error: unknown) => {
+    const proof = await this.#prove().catch((error: unknown) => {
       this.#failedAt = performance.now();
       throw error;
     });
@@ -83,34 +87,87 @@ export class Credentials {
     if (previous !== undefined && previous.cert !== cert) this.onNewCertificate?.();
     return this.#latest;
   }
+
+  /** In kubectl's order: what the kubeconfig holds or points to goes before a plugin or an auth provider. */
+  async #prove(): Promise<Proof> {
+    const { cluster, user, clientNode } = this.#access;
+    const inUrl = loginOf(new URL(cluster.server));
+    if (cluster.server.startsWith("http:") && cluster["insecure-skip-tls-verify"] !== true)
+      return { authorization: inUrl };
+
+    const stored = await this.#readStored();
+    if (user.exec)
+      return stored.authorization || stored.cert ? stored : askPlugin(user.exec, cluster, this.#signal);
+    if (user["auth-provider"]?.name === "oidc" && !stored.authorization)
+      return { ...stored, ...(await askIssuer(this.#access, this.#signal)) };
+
+    const kubeConfig = clientNode ?? (user["auth-provider"] && (await kubeConfigOf(user)));
+    const provided = kubeConfig ? await askClientNode(kubeConfig) : {};
+    return { ...provided, ...stored, authorization: stored.authorization ?? provided.authorization ?? inUrl };
+  }
+
+  /** A file that is being replaced may be empty, missing or half of a pair. Meanwhile its last content serves. */
+  async #readStored(): Promise<Proof> {
+    const { user } = this.#access;
+    try {
+      return (this.#stored = await storedProof(user));
+    } catch (error) {
+      const last = this.#stored ?? (user.token ? await storedProof({ ...user, tokenFile: "" }) : undefined);
+      if (last === undefined) throw error;
+      return { ...last, staleAt: Date.now() + shortestInterval };
+    }
+  }
 }
 
-/** client-node supplies the credentials that it gets right. Token files and exec plugins are not among them. */
-async function prove(access: Access, signal: AbortSignal): Promise<Proof> {
-  const { cluster, user } = access;
-  if (cluster.server.startsWith("http:") && cluster["insecure-skip-tls-verify"] !== true) return {};
+async function storedProof(user: UserEntry): Promise<Proof> {
+  const token = user.tokenFile ? await readText(user.tokenFile, "token file") : user.token || undefined;
+  if (user.tokenFile && token?.trim() === "") throw new Error(`The token file ${user.tokenFile} is empty.`);
+  const login = user.username ? basic(`${user.username}:${user.password ?? ""}`) : undefined;
+  return { authorization: token === undefined ? login : bearer(token), ...(await clientCertificate(user)) };
+}
 
-  const token = user.tokenFile ? await readFile(user.tokenFile, "utf8") : user.token || undefined;
-  const needsClientNode =
-    user["client-certificate-data"] || user["client-certificate"] || user.username || user["auth-provider"];
-  if (user.exec && token === undefined && !needsClientNode) return askPlugin(user.exec, cluster, signal);
-
-  // The caller's own KubeConfig would run its exec plugin even where a token or certificate takes precedence.
-  const callers = user.exec ? undefined : access.clientNode;
-  const kubeConfig = callers ?? (needsClientNode ? await kubeConfigOf(user) : undefined);
-  const proof = kubeConfig ? await askClientNode(kubeConfig) : {};
-  return token === undefined ? proof : { ...proof, authorization: bearer(token) };
+async function clientCertificate(user: UserEntry): Promise<ClientCertificate> {
+  const cert = await readPem(
+    user["client-certificate-data"],
+    user["client-certificate"],
+    "client certificate",
+  );
+  if (cert === undefined) return {};
+  const key = await readPem(user["client-key-data"], user["client-key"], "client key");
+  try {
+    if (!cert || !key) throw new Error("one of them is empty or not set");
+    createSecureContext({ cert, key });
+  } catch (error) {
+    const files = [
+      user["client-certificate"] || "client-certificate-data",
+      user["client-key"] || "client-key-data",
+    ];
+    throw new Error(`${files.join(" and ")} are not a certificate and its key: ${(error as Error).message}`, {
+      cause: error,
+    });
+  }
+  return { cert, key };
 }
 
 async function askPlugin(exec: ExecEntry, cluster: ClusterEntry, signal: AbortSignal): Promise<Proof> {
+  const { runExecPlugin } = await import("./exec-plugin.js");
   const status = await runExecPlugin(exec, cluster, signal);
-  const expiry = Date.parse(status.expirationTimestamp ?? "") || Infinity;
   return {
     cert: status.clientCertificateData,
     key: status.clientKeyData,
     authorization: status.token && bearer(status.token),
-    staleAt: Math.max(expiry - expiryMargin, Date.now() + shortestInterval),
+    staleAt: shortlyBefore(Date.parse(status.expirationTimestamp ?? "") || Infinity),
   };
+}
+
+async function askIssuer(access: Access, signal: AbortSignal): Promise<Proof> {
+  const { idToken } = await import("./oidc.js");
+  const { token, expiry } = await idToken(access, Date.now() + expiryMargin, signal);
+  return { authorization: bearer(token), staleAt: Math.min(shortlyBefore(expiry), Date.now() + rereadAfter) };
+}
+
+function shortlyBefore(expiry: number): number {
+  return Math.max(expiry - expiryMargin, Date.now() + shortestInterval);
 }
 
 function bearer(token: string): string {
@@ -124,9 +181,9 @@ async function askClientNode(kubeConfig: ClientNodeKubeConfig): Promise<Proof> {
     headers: {},
   };
   await kubeConfig.applyToHTTPSOptions(options);
-  const basic = options.auth && `Basic ${Buffer.from(options.auth).toString("base64")}`;
+  const login = options.auth && basic(options.auth);
   return {
-    authorization: (options.headers.Authorization ?? options.headers.authorization ?? basic)?.trim(),
+    authorization: (options.headers.Authorization ?? options.headers.authorization ?? login)?.trim(),
     cert: options.cert?.toString(),
     key: options.key?.toString(),
   };
@@ -138,21 +195,12 @@ const kubeConfigs = new WeakMap<UserEntry, ClientNodeKubeConfig>();
 async function kubeConfigOf(user: UserEntry): Promise<ClientNodeKubeConfig> {
   const known = kubeConfigs.get(user);
   if (known) return known;
-  // It takes longer and more memory to load than all of crdkit, which a pod with a token need not pay.
+  // It takes longer and more memory to load than all of crdkit, and only its auth providers are needed.
   const { KubeConfig } = await import("@kubernetes/client-node");
   const kubeConfig = new KubeConfig();
-  const [certData, keyData] = [user["client-certificate-data"], user["client-key-data"]];
   kubeConfig.loadFromClusterAndUser(
     { name: "unused", server: "https://unused.invalid", skipTLSVerify: false },
-    {
-      name: "user",
-      authProvider: user["auth-provider"],
-      // Inline data wins over a file, as in kubectl.
-      ...(certData ? { certData } : { certFile: user["client-certificate"] ?? "" }),
-      ...(keyData ? { keyData } : { keyFile: user["client-key"] ?? "" }),
-      username: user.username ?? "",
-      password: user.password ?? "",
-    },
+    { name: "user", authProvider: user["auth-provider"] },
   );
   kubeConfigs.set(user, kubeConfig);
   return kubeConfig;
@@ -160,11 +208,16 @@ async function kubeConfigOf(user: UserEntry): Promise<ClientNodeKubeConfig> {
 
 function impersonation(user: UserEntry): OutgoingHttpHeaders {
   const headers: OutgoingHttpHeaders = {};
-  if (user.as) headers["impersonate-user"] = user.as;
-  if (user["as-uid"]) headers["impersonate-uid"] = user["as-uid"];
-  if (user["as-groups"]?.length) headers["impersonate-group"] = [...user["as-groups"]];
+  if (user.as) headers["impersonate-user"] = asUtf8(user.as);
+  if (user["as-uid"]) headers["impersonate-uid"] = asUtf8(user["as-uid"]);
+  if (user["as-groups"]?.length) headers["impersonate-group"] = user["as-groups"].map(asUtf8);
   for (const [key, values] of Object.entries(user["as-user-extra"] ?? {})) {
-    headers[`impersonate-extra-${encodeURIComponent(key).toLowerCase()}`] = [...values];
+    headers[`impersonate-extra-${encodeURIComponent(key).toLowerCase()}`] = values.map(asUtf8);
   }
   return headers;
+}
+
+/** Node sends one byte for each character of a header, which would make another name of "Zoë". */
+function asUtf8(text: string): string {
+  return Buffer.from(String(text)).toString("latin1");
 }

@@ -1,6 +1,15 @@
-import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import type { Socket } from "node:net";
+import { basename, delimiter, isAbsolute, join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { isatty } from "node:tty";
+import spawn from "cross-spawn";
+import { toText } from "../../base/files.js";
+import { valueAt } from "../../base/json.js";
+import { pause } from "../abort.js";
 import type { ClusterEntry, ExecEntry } from "./access.js";
-import { readPem } from "./kubeconfig.js";
+import { parseYaml, readPem } from "./text.js";
 
 export interface ExecStatus {
   readonly token?: string;
@@ -11,8 +20,12 @@ export interface ExecStatus {
 
 /** Long enough for a person to log in through a browser. */
 const timeout = 5 * 60_000;
+/** How much of a plugin's stderr an error repeats. All of it has gone to our own. */
+const mostComplaintBytes = 64 * 1024;
+/** A browser that the plugin started may hold its stderr open for hours. */
+const stderrGrace = 500;
 
-/** Runs a credential plugin, such as `aws eks get-token`, once. Its output never appears in an error. */
+/** Runs a credential plugin, such as `aws eks get-token`, once. Its stdout never appears in an error. */
 export async function runExecPlugin(
   plugin: ExecEntry,
   cluster: ClusterEntry,
@@ -20,52 +33,68 @@ export async function runExecPlugin(
 ): Promise<ExecStatus> {
   const failure = (problem: string): Error =>
     new Error(`The credential plugin ${plugin.command} ${problem}`.trim());
-  if (plugin.interactiveMode === "Always") throw failure("needs a terminal (interactiveMode: Always).");
+  const interactive = plugin.interactiveMode !== "Never" && isatty(0);
+  if (plugin.interactiveMode === "Always" && !interactive)
+    throw failure("needs a terminal (interactiveMode: Always).");
 
+  const spec = { interactive, cluster: plugin.provideClusterInfo ? await clusterInfo(cluster) : undefined };
   const env = {
     ...process.env,
     ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value])),
-    KUBERNETES_EXEC_INFO: JSON.stringify({
-      apiVersion: plugin.apiVersion,
-      kind: "ExecCredential",
-      spec: {
-        interactive: false,
-        cluster: plugin.provideClusterInfo ? await clusterInfo(cluster) : undefined,
-      },
-    }),
+    KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: plugin.apiVersion, kind: "ExecCredential", spec }),
   };
-  const output = await new Promise<string>((resolve, reject) => {
-    const child = execFile(
-      plugin.command,
-      plugin.args ?? [],
-      { env, signal, timeout },
-      (error, stdout, stderr) => {
-        if (error === null) resolve(stdout);
-        else if (error.code === "ENOENT") reject(failure(`is not installed. ${plugin.installHint ?? ""}`));
-        else reject(failure(`failed (${error.code ?? error.signal}): ${stderr.trim().slice(-1000)}`));
-      },
-    );
-    child.stdin?.end();
-    // Plugins that need a person, to enter a device code say, ask on stderr.
-    if (process.stderr.isTTY) child.stderr?.pipe(process.stderr, { end: false });
+  // Node's own spawn cannot start a .cmd file, which is how the Azure and Google tools come on Windows.
+  const child = spawn(locate(plugin), plugin.args ?? [], {
+    env,
+    signal,
+    stdio: [interactive ? "inherit" : "ignore", "pipe", interactive && isatty(2) ? "inherit" : "pipe"],
   });
+  const complaint = passOn(child.stderr as Socket | null);
+  const timer = setTimeout(() => child.kill(), timeout);
+  const [stdout] = await Promise.all([buffer(child.stdout!), once(child, "exit")])
+    .catch(({ code, message }: NodeJS.ErrnoException) => {
+      throw failure(
+        code === "ENOENT" ? `is not installed. ${plugin.installHint ?? ""}` : `failed: ${message}`,
+      );
+    })
+    .finally(() => clearTimeout(timer));
+  if (child.exitCode !== 0)
+    throw failure(`failed (${child.exitCode ?? child.signalCode})${await complaint()}`);
 
-  const status = parseStatus(output);
+  const status = valueAt((await parseYaml(toText(stdout))).value, ["status"]) as ExecStatus | undefined;
   if (status?.token || (status?.clientCertificateData && status.clientKeyData)) return status;
-  throw failure("did not print an ExecCredential with a token, or with a certificate and its key.");
+  throw failure(
+    `did not print an ExecCredential with a token, or with a certificate and its key${await complaint()}`,
+  );
 }
 
-function parseStatus(output: string): ExecStatus | undefined {
-  try {
-    return (JSON.parse(output) as { status?: ExecStatus }).status;
-  } catch {
-    return undefined;
-  }
+/** kubectl looks on its own PATH. Node would look only on the one that the plugin is given. */
+function locate({ command, env }: ExecEntry): string {
+  if (command !== basename(command) || !env?.some(({ name }) => name === "PATH")) return command;
+  const folders = process.env.PATH?.split(delimiter).filter(isAbsolute) ?? [];
+  return folders.map((folder) => join(folder, command)).find(existsSync) ?? command;
+}
+
+/** Shows stderr as it comes, since plugins ask there for a login. Returns a way to end an error with it. */
+function passOn(stderr: Socket | null): () => Promise<string> {
+  if (stderr === null) return () => Promise.resolve(".");
+  let kept = Buffer.alloc(0);
+  const closed = new AbortController();
+  stderr.unref().on("close", () => closed.abort());
+  stderr.on("data", (chunk: Buffer) => {
+    process.stderr.write(chunk);
+    kept = Buffer.concat([kept, chunk]).subarray(-mostComplaintBytes);
+  });
+  return async () => {
+    await pause(stderrGrace, closed.signal);
+    const text = toText(kept).trim();
+    return text ? `: ${text}` : ".";
+  };
 }
 
 async function clusterInfo(cluster: ClusterEntry): Promise<object> {
-  const { extensions, "certificate-authority": authorityFile, ...rest } = cluster;
-  const authority = await readPem(cluster["certificate-authority-data"], authorityFile);
+  const { extensions, "certificate-authority": file, ...rest } = cluster;
+  const authority = await readPem(cluster["certificate-authority-data"], file, "certificate authority");
   return {
     ...rest,
     "certificate-authority-data": authority && Buffer.from(authority).toString("base64"),

@@ -3,9 +3,12 @@ import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { isList, isRecord } from "../../base/json.js";
-import type { Access, ClusterEntry, KubeConfigSource } from "./access.js";
+import type { Access, ClusterEntry, KubeConfigSource, UserEntry } from "./access.js";
+import { parseYaml, readText } from "./text.js";
 
 type Entry = Readonly<Record<string, unknown>>;
+
+type Section = "context" | "cluster" | "user";
 
 interface Document {
   /** What to call it in errors. */
@@ -22,7 +25,8 @@ const pathKeys = ["certificate-authority", "client-certificate", "client-key", "
 export async function loadAccess(source?: KubeConfigSource): Promise<Access> {
   if (typeof source === "object") {
     const content = JSON.parse(source.exportConfig()) as Entry;
-    return { ...currentContext([{ origin: "KubeConfig", directory: ".", content }]), clientNode: source };
+    const { cluster, user, namespace } = currentContext([{ origin: "KubeConfig", directory: ".", content }]);
+    return { cluster, user, namespace, clientNode: source };
   }
   if (source !== undefined) return currentContext([await readDocument(source)]);
 
@@ -30,9 +34,11 @@ export async function loadAccess(source?: KubeConfigSource): Promise<Access> {
   const listed = candidates.length > 0;
   if (!listed) candidates.push(join(homedir(), ".kube", "config"));
   const files = candidates.filter((file) => existsSync(file));
-  if (files.length > 0) return currentContext(await Promise.all(files.map(readDocument)));
+  const documents = await Promise.all(files.map(readDocument));
   // A mistyped KUBECONFIG must not lead to some other cluster.
-  if (!listed && process.env.KUBERNETES_SERVICE_HOST) return inClusterAccess(serviceAccountDirectory);
+  if (!listed && !currentContextName(documents) && process.env.KUBERNETES_SERVICE_HOST)
+    return inClusterAccess(serviceAccountDirectory);
+  if (documents.length > 0) return currentContext(documents);
   throw new Error(
     `No cluster to talk to: there is no ${candidates.join(" or ")}. Set KUBECONFIG to a kubeconfig file, pass the kubeConfig option, or run in a pod.`,
   );
@@ -54,60 +60,80 @@ export async function inClusterAccess(directory: string): Promise<Access> {
   };
 }
 
-async function readDocument(file: string): Promise<Document> {
-  const text = await readFile(file, "utf8").catch((error: Error) => {
-    throw new Error(`Cannot read the kubeconfig ${file}: ${error.message}`);
-  });
-  const { loadAll, YAMLException } = await import("js-yaml");
-  let content: unknown;
-  let problem = "expected a mapping with clusters, users and contexts";
-  let line = "";
-  try {
-    content = loadAll(text, { json: true })[0] ?? {};
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    // Its own message shows the lines nearby, which hold credentials.
-    problem = error.reason;
-    line = error.mark ? `:${error.mark.line + 1}` : "";
-  }
-  if (!isRecord(content)) throw new Error(`${file}${line}: not a kubeconfig: ${problem}`);
-  return { origin: file, directory: dirname(file), content };
+export async function readDocument(file: string): Promise<Document> {
+  const text = await readText(file, "kubeconfig");
+  const { value = {}, problem, line } = await parseYaml(text);
+  if (problem === undefined && isRecord(value))
+    return { origin: file, directory: dirname(file), content: value };
+  const reason = problem ?? "expected a mapping with clusters, users and contexts";
+  throw new Error(`${file}${line ? `:${line}` : ""}: not a kubeconfig: ${reason}`);
+}
+
+/** The context, cluster or user of this name in one file. */
+export function entryNamed(content: Entry, section: Section, name: unknown): Entry | undefined {
+  const entries = content[`${section}s`];
+  const named = isList(entries) && entries.filter(isRecord).find((entry) => entry.name === name);
+  if (!named) return undefined;
+  return isRecord(named[section]) ? named[section] : {};
+}
+
+function currentContextName(documents: readonly Document[]): unknown {
+  return documents.map(({ content }) => content["current-context"]).find(Boolean);
 }
 
 /** Of several files, the first to set the current context, or to define a name, wins. */
 function currentContext(documents: readonly Document[]): Access {
   const origin = documents.map((document) => document.origin).join(", ");
+  const refusal = (section: Section, name: unknown, problem: string): Error =>
+    new Error(`${origin}: the ${section} ${JSON.stringify(name)} ${problem}.`);
+  const defining = (section: Section, name: unknown): Document | undefined =>
+    documents.find(({ content }) => entryNamed(content, section, name));
 
-  function find(section: "context" | "cluster" | "user", name: unknown): Entry {
-    for (const { content, directory } of documents) {
-      const entries = content[`${section}s`];
-      const named = isList(entries) && entries.filter(isRecord).find((entry) => entry.name === name);
-      if (named) return withAbsolutePaths(isRecord(named[section]) ? named[section] : {}, directory);
-    }
-    throw new Error(
-      `${origin}: the ${section} ${JSON.stringify(name)} is used but is not among the ${section}s.`,
-    );
+  function find(section: Section, name: unknown): Entry {
+    const document = defining(section, name);
+    if (!document) throw refusal(section, name, `is used but is not among the ${section}s`);
+    return withAbsolutePaths(entryNamed(document.content, section, name)!, document.directory);
   }
 
-  const current = documents.map(({ content }) => content["current-context"]).find(Boolean);
+  const current = currentContextName(documents);
   if (!current)
     throw new Error(`${origin}: no current-context. Choose one with "kubectl config use-context".`);
   const context = find("context", current);
-  const cluster = find("cluster", context.cluster);
-  if (
-    typeof cluster.server !== "string" ||
-    !/^https?:\/\//.test(cluster.server) ||
-    !URL.canParse(cluster.server)
-  ) {
-    throw new Error(
-      `${origin}: the cluster ${JSON.stringify(context.cluster)} needs a server such as https://host:6443.`,
-    );
-  }
+  const namespace = context.namespace ?? "";
+  if (typeof namespace !== "string") throw refusal("context", current, "needs its namespace in quotes");
+  const cluster = withServerUrl(find("cluster", context.cluster));
+  if (!cluster) throw refusal("cluster", context.cluster, "needs a server such as https://host:6443");
+
+  const userFile = defining("user", context.user)?.origin;
+  // Plain HTTP, as to `kubectl proxy`, takes no credentials, so a user that is missing does not matter.
+  const isAnonymous = !context.user || (!userFile && cluster.server.startsWith("http:"));
+  const user: UserEntry = isAnonymous ? {} : find("user", context.user);
+  const flaw = flawOf(user);
+  if (flaw) throw refusal("user", context.user, flaw);
   return {
-    cluster: cluster as Entry & ClusterEntry,
-    user: context.user ? find("user", context.user) : {},
-    namespace: (typeof context.namespace === "string" && context.namespace) || "default",
+    cluster,
+    user,
+    namespace: namespace || "default",
+    ...(user["auth-provider"] && userFile && { userOrigin: { file: userFile, name: String(context.user) } }),
   };
+}
+
+/** Undefined unless the server is a URL or, as kubectl also allows, a bare `host:port` that stands for plain HTTP. */
+function withServerUrl(cluster: Entry): ClusterEntry | undefined {
+  if (typeof cluster.server !== "string") return undefined;
+  const server = cluster.server.replace(/^https?(?=:\/\/)/i, (scheme) => scheme.toLowerCase());
+  if (/^https?:\/\//.test(server)) return URL.canParse(server) ? { ...cluster, server } : undefined;
+  if (!/^[^/]+\/?$/.test(server) || !URL.canParse(`http://${server}`)) return undefined;
+  // Whoever wrote this may have meant HTTPS, so it is no consent to sending credentials in the clear.
+  return { ...cluster, server: `http://${server}`, "insecure-skip-tls-verify": false };
+}
+
+function flawOf(user: UserEntry): string | undefined {
+  const extra = Object.keys(user["as-user-extra"] ?? {});
+  if (!user.as && (user["as-uid"] || user["as-groups"]?.length || extra.length > 0))
+    return 'needs "as", the name to impersonate, beside as-uid, as-groups or as-user-extra';
+  if (user.exec && !user.exec.command) return "needs a command for its exec plugin";
+  return undefined;
 }
 
 function withAbsolutePaths(entry: Entry, directory: string): Entry {
@@ -121,13 +147,4 @@ function withAbsolutePaths(entry: Entry, directory: string): Entry {
     result.exec = { ...entry.exec, command: resolve(directory, entry.exec.command) };
   }
   return result;
-}
-
-/** Certificates and keys come inline, in base64, or as the path of a file. */
-export async function readPem(
-  data: string | undefined,
-  file: string | undefined,
-): Promise<string | undefined> {
-  if (data) return Buffer.from(data, "base64").toString();
-  return file ? readFile(file, "utf8") : undefined;
 }

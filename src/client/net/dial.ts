@@ -1,15 +1,15 @@
 import { once } from "node:events";
-import { connect as connectTcp, isIP, type Socket } from "node:net";
-import { checkServerIdentity, connect as connectTls } from "node:tls";
+import { connect as connectTcp, type Socket } from "node:net";
+import type { TLSSocket } from "node:tls";
 import { onAbort, unlessAborted } from "../abort.js";
-import type { ClusterEntry } from "../config/access.js";
-import type { ClientCertificate } from "../config/credentials.js";
-import { readPem } from "../config/kubeconfig.js";
+import type { ClientCertificate, ClusterEntry } from "../config/access.js";
+import { readPem } from "../config/text.js";
 import type { Connection } from "./connection.js";
-import { addressOf } from "./hosts.js";
+import { addressOf, type Address } from "./hosts.js";
 import { Http1Connection } from "./http1.js";
 import { Http2Connection } from "./http2.js";
-import { proxyFor, tunnel } from "./proxy.js";
+import { connectTunnel, proxyFor, proxyHeaders, socksTunnel } from "./proxy.js";
+import { startTls, type TlsSettings } from "./tls.js";
 
 const dialTimeout = 10_000;
 
@@ -18,6 +18,7 @@ export async function dial(
   cluster: ClusterEntry,
   certificate: ClientCertificate,
   signal: AbortSignal,
+  env: NodeJS.ProcessEnv = process.env,
 ): Promise<Connection> {
   signal.throwIfAborted();
   const server = new URL(cluster.server);
@@ -28,7 +29,7 @@ export async function dial(
   );
   const stopListening = onAbort(signal, () => attempt.abort(signal.reason));
   try {
-    return await unlessAborted(open(server, cluster, certificate, attempt.signal), attempt.signal);
+    return await unlessAborted(open(cluster, certificate, attempt.signal, env), attempt.signal);
   } catch (error) {
     attempt.abort(error);
     throw error;
@@ -39,40 +40,67 @@ export async function dial(
 }
 
 async function open(
-  server: URL,
   cluster: ClusterEntry,
   { cert, key }: ClientCertificate,
   signal: AbortSignal,
+  env: NodeJS.ProcessEnv,
 ): Promise<Connection> {
+  const server = new URL(cluster.server);
   const address = addressOf(server);
+  const proxy = proxyFor(cluster, env);
+  const isPlain = server.protocol === "http:";
+  const insecure = cluster["insecure-skip-tls-verify"] === true;
   // Read for each connection, so that a rotated authority is picked up.
-  const ca = await readPem(cluster["certificate-authority-data"], cluster["certificate-authority"]);
-  const proxy = proxyFor(cluster);
-  const plain = tiedTo(signal, proxy ? await tunnel(proxy, address, signal) : connectTcp(address));
-  if (plain.connecting) await once(plain, "connect", { signal });
-  plain.setNoDelay(true);
-  if (server.protocol === "http:") return new Http1Connection(server.host, plain);
+  const { "certificate-authority-data": data, "certificate-authority": file } = cluster;
+  const ca = isPlain ? undefined : await readPem(data, file, "certificate authority");
+
+  let socket: Socket;
+  if (proxy === undefined) socket = await plainSocket(address, signal);
+  else if (proxy.protocol.startsWith("socks")) socket = tiedTo(signal, await socksTunnel(proxy, address));
+  else {
+    socket = await plainSocket(addressOf(proxy), signal);
+    if (proxy.protocol === "https:") {
+      // kubectl holds a proxy to the cluster's TLS settings. The machine's own authorities serve as well.
+      const roots = [...(ca ? [ca] : []), ...(await machineRoots(env))];
+      const settings = { name: addressOf(proxy).host, ca: roots, cert, key, insecure };
+      socket = await secureSocket(socket, settings, signal).catch((error: Error) => {
+        throw new Error(`the proxy ${proxy.host} failed: ${error.message}`, { cause: error });
+      });
+    }
+    // Many proxies allow CONNECT only to the port of HTTPS.
+    if (isPlain) return new Http1Connection(server.host, socket, proxyHeaders(proxy));
+    await connectTunnel(proxy, socket, address);
+  }
+  if (isPlain) return new Http1Connection(server.host, socket);
 
   const name = cluster["tls-server-name"] || address.host;
-  const secure = connectTls({
-    socket: plain,
-    ca,
-    cert,
-    key,
-    // Always given, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn verification off.
-    rejectUnauthorized: cluster["insecure-skip-tls-verify"] !== true,
-    checkServerIdentity: (_, peer) => checkServerIdentity(name, peer),
-    ...(isIP(name) === 0 && { servername: name }),
-    ALPNProtocols: ["h2", "http/1.1"],
-  });
-  await once(tiedTo(signal, secure), "secureConnect", { signal });
-  if (secure.alpnProtocol === "h2") return Http2Connection.open(server.origin, secure);
+  const roots = insecure ? undefined : ca || (await machineRoots(env));
+  const settings = { name, ca: roots, cert, key, insecure, protocols: ["h2", "http/1.1"] };
+  const secure = await secureSocket(socket, settings, signal);
+  if (secure.alpnProtocol === "h2") return Http2Connection.open(server, secure);
   return new Http1Connection(server.host, secure);
 }
 
+async function plainSocket(address: Address, signal: AbortSignal): Promise<Socket> {
+  const socket = tiedTo(signal, connectTcp(address));
+  await once(socket, "connect", { signal });
+  return socket;
+}
+
+async function secureSocket(socket: Socket, settings: TlsSettings, signal: AbortSignal): Promise<TLSSocket> {
+  const secure = tiedTo(signal, startTls(socket, settings));
+  await once(secure, "secureConnect", { signal });
+  return secure;
+}
+
+/** A pod is given its cluster's authority, and never loads these. */
+async function machineRoots(env: NodeJS.ProcessEnv): Promise<string[]> {
+  return (await import("./system-roots.js")).systemRoots(env);
+}
+
 /** Closes the socket if the attempt fails. Its errors reach whoever is waiting on it at the time. */
-function tiedTo(signal: AbortSignal, socket: Socket): Socket {
-  socket.on("error", () => {});
+function tiedTo<S extends Socket>(signal: AbortSignal, socket: S): S {
+  socket.setNoDelay(true).on("error", () => {});
   if (signal.aborted) socket.destroy();
   signal.throwIfAborted();
   onAbort(signal, () => socket.destroy());

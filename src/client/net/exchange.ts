@@ -52,6 +52,11 @@ export function exchange(
   });
 }
 
+/** A name with several addresses fails with an error for each, and no message of its own. */
+export function explain(error: Error): string {
+  return error instanceof AggregateError ? (error.errors as Error[]).map(explain).join(", ") : error.message;
+}
+
 class Exchange implements Waiter, Receiver {
   readonly #pool: ConnectionPool;
   readonly #request: Outgoing;

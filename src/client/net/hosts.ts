@@ -1,4 +1,5 @@
 import { BlockList, isIP } from "node:net";
+import { unescape } from "node:querystring";
 
 export interface Address {
   readonly host: string;
@@ -11,6 +12,16 @@ const socksPort = 1080;
 export function addressOf(url: URL): Address {
   const port = Number(url.port) || (defaultPorts[url.protocol] ?? socksPort);
   return { host: url.hostname.replace(/^\[|\]$/g, ""), port };
+}
+
+/** The Authorization header for `name:password`. */
+export function basic(login: string): string {
+  return `Basic ${Buffer.from(login).toString("base64")}`;
+}
+
+/** The Authorization header for the name and password in a URL, if it has any. */
+export function loginOf({ username, password }: URL): string | undefined {
+  return username || password ? basic(unescape(`${username}:${password}`)) : undefined;
 }
 
 export function isLoopback(host: string): boolean {

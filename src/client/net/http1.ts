@@ -1,4 +1,4 @@
-import { Agent, request as httpRequest } from "node:http";
+import { Agent, request as httpRequest, type OutgoingHttpHeaders } from "node:http";
 import type { Socket } from "node:net";
 import { idleTimeout, type Connection, type Outgoing, type Receiver } from "./connection.js";
 
@@ -12,6 +12,7 @@ export class Http1Connection implements Connection {
   onChange = (): void => {};
   readonly #host: string;
   readonly #socket: Socket;
+  readonly #proxyHeaders: OutgoingHttpHeaders | undefined;
   /** Node reuses a socket only through an agent, so each socket gets one of its own. */
   readonly #agent = new Agent({
     keepAlive: true,
@@ -20,7 +21,9 @@ export class Http1Connection implements Connection {
     timeout: idleTimeout,
   });
 
-  constructor(host: string, socket: Socket) {
+  /** With `proxyHeaders`, the socket leads to a proxy, which is asked for whole URLs. */
+  constructor(host: string, socket: Socket, proxyHeaders?: OutgoingHttpHeaders) {
+    this.#proxyHeaders = proxyHeaders;
     this.#host = host;
     this.#socket = socket.setKeepAlive(true, tcpKeepAlive).unref();
     Object.assign(this.#agent, { createConnection: () => socket });
@@ -35,8 +38,8 @@ export class Http1Connection implements Connection {
     const request = httpRequest({
       agent: this.#agent,
       method,
-      path,
-      headers: { host: this.#host, ...headers },
+      path: this.#proxyHeaders ? `http://${this.#host}${path}` : path,
+      headers: { host: this.#host, ...this.#proxyHeaders, ...headers },
     });
     this.active++;
     let complete = false;
@@ -61,7 +64,8 @@ export class Http1Connection implements Connection {
       });
     request.on("close", finish);
     if (body !== undefined) request.setHeader("content-length", Buffer.byteLength(body));
-    request.end(body);
+    // Beside a string, Node would encode the headers as UTF-8 a second time.
+    request.end(typeof body === "string" ? Buffer.from(body) : body);
     return () => void (complete || request.destroy());
   }
 

@@ -17,21 +17,24 @@ export class Http2Connection implements Connection {
   onChange = (): void => {};
   readonly #session: ClientHttp2Session;
   readonly #socket: Socket;
+  /** Node's own always has a port, which some gateways do not route, and no brackets around an IPv6 address. */
+  readonly #authority: string;
   #failure: Error | undefined;
   #silentTicks = 0;
   #idleTicks = 0;
 
   /** Resolves once the server has said how many streams it allows: any beyond that would wait unseen. */
-  static open(origin: string, socket: Socket): Promise<Http2Connection> {
-    const connection = new Http2Connection(origin, socket);
+  static open(server: URL, socket: Socket): Promise<Http2Connection> {
+    const connection = new Http2Connection(server, socket);
     return new Promise((resolve, reject) => {
       connection.#session.once("remoteSettings", () => resolve(connection));
       connection.#session.once("close", () => reject(connection.#lost()));
     });
   }
 
-  private constructor(origin: string, socket: Socket) {
-    const session = connect(origin, {
+  private constructor(server: URL, socket: Socket) {
+    this.#authority = server.host;
+    const session = connect(server.origin, {
       createConnection: () => socket,
       settings: { enablePush: false, initialWindowSize: windowSize },
       // In megabytes. It counts unsent bodies too, and the default of 10 is less than a few large objects.
@@ -60,7 +63,7 @@ export class Http2Connection implements Connection {
     }
     const endStream = body === undefined;
     const stream = this.#session.request(
-      { ":method": method, ":path": path, ...headers },
+      { ":method": method, ":authority": this.#authority, ":path": path, ...headers },
       // Any options at all put Node on a slow path, so they are given only where its default is wrong.
       endStream === (method === "GET" || method === "DELETE") ? undefined : { endStream },
     );
@@ -118,7 +121,10 @@ export class Http2Connection implements Connection {
     } else if (++this.#silentTicks >= ticksBeforeGivingUp) {
       this.destroy(new Error("the connection went silent"));
     } else if (this.#silentTicks === ticksBeforePing && !this.#session.destroyed) {
-      this.#session.ping((error) => error ?? (this.#silentTicks = 0));
+      const answered = (error: Error | null): unknown => error ?? (this.#silentTicks = 0);
+      // After a GOAWAY, streams go on but Node sends no pings. Settings are acknowledged just the same.
+      if (this.#session.closed) this.#session.settings({ enablePush: false }, answered);
+      else this.#session.ping(answered);
     }
   }
 }

@@ -20,6 +20,8 @@ const pauseAfterFailure = 200;
 
 /** Hands out room on connections, first come first served, and opens more of them one at a time. */
 export class ConnectionPool {
+  /** As its latest connection is. Undefined before the first. */
+  multiplexed: boolean | undefined;
   readonly #dial: () => Promise<Connection>;
   readonly #limits: PoolLimits;
   readonly #closed: AbortSignal;
@@ -77,8 +79,7 @@ export class ConnectionPool {
   }
 
   async #grow(): Promise<void> {
-    const [first] = this.#open;
-    if (this.#dialling || this.#open.size >= this.#limits[first?.multiplexed ? "http2" : "http1"]) return;
+    if (this.#dialling || this.#open.size >= this.#limits[this.multiplexed ? "http2" : "http1"]) return;
     this.#dialling = true;
     try {
       const wait = this.#nextDialAt - performance.now();
@@ -99,6 +100,7 @@ export class ConnectionPool {
       throw reason;
     }
     this.#open.add(connection);
+    this.multiplexed = connection.multiplexed;
     connection.onChange = () => {
       if (connection.capacity === 0 || this.#draining.has(connection)) this.#retire(connection);
       this.#serve();
