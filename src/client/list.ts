@@ -1,7 +1,7 @@
 import { isRecord } from "../base/json.js";
 import type { Descriptor } from "../schema/kind.js";
 import type { Ref, Stored } from "../schema/object.js";
-import { ReplyTooLargeError } from "./errors.js";
+import { ApiError, ReplyTooLargeError } from "./errors.js";
 import { resourcePath } from "./paths.js";
 import type { Requester } from "./request.js";
 
@@ -54,12 +54,16 @@ export async function listPages(
       continue;
     }
     const items = page.items ?? [];
-    onPage(items.filter(isStored).map((object) => withKind(descriptor, object)));
+    onPage(objectsOf(descriptor, page));
     token = page.metadata.continue;
     if (!token) return page.metadata.resourceVersion;
     if (size.bytes > 0 && items.length > 0)
       limit = Math.min(mostItems, Math.ceil((items.length * pageBytes) / size.bytes));
   }
+}
+
+function objectsOf(descriptor: Descriptor, { items }: Page): Stored[] {
+  return (items ?? []).filter(isStored).map((object) => withKind(descriptor, object));
 }
 
 /** An aggregated server may know nothing of the short form, and then sends whole objects. */
@@ -74,8 +78,22 @@ export async function listAll(
   selection: Selection,
 ): Promise<Stored[]> {
   const pages: Stored[][] = [];
-  await listPages(transport, descriptor, selection, (page) => pages.push(page));
-  return pages.flat();
+  try {
+    await listPages(transport, descriptor, selection, (page) => pages.push(page));
+    return pages.flat();
+  } catch (error) {
+    if (!(error instanceof ApiError && error.code === 410)) throw error;
+  }
+  // The snapshot expired between two pages. New pages might too, but a single reply cannot.
+  pages.length = 0;
+  const whole = await transport.request<Page>({
+    method: "GET",
+    path: resourcePath(descriptor, { namespace: selection.namespace }),
+    query: selectors(selection),
+    accept: acceptFor(selection, "PartialObjectMetadataList"),
+    signal: selection.signal,
+  });
+  return objectsOf(descriptor, whole);
 }
 
 /** One object as the server has it now, and the resource version at which that held. */

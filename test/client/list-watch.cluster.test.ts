@@ -56,8 +56,8 @@ describeCluster("ListWatch", () => {
     await expect.poll(() => proxy.watches().count).toBe(0);
   });
 
-  it("lists in pages, and starts over when a page has expired", async () => {
-    const { start, until, proxy, path } = await setUp();
+  it("lists in pages, and starts over when a page has expired, as client.list does", async () => {
+    const { start, until, proxy, path, client, namespace } = await setUp();
     const body = { metadata: { generateName: "a-long-name-" } };
     for (let i = 0; i < 10; i++)
       await Promise.all(Array.from({ length: 51 }, () => cluster.request("POST", path, body)));
@@ -69,6 +69,10 @@ describeCluster("ListWatch", () => {
     expect(proxy.find({ verb: "list" }).map(({ query }) => [query.limit, "continue" in query])).toEqual(
       [false, true, false, true].map((continued) => ["500", continued]),
     );
+
+    const expiry = proxy.inject({ on: ({ query }) => "continue" in query, refuse: 410, times: Infinity });
+    const names = (await client.list(ConfigMap, { namespace })).map(({ metadata }: any) => metadata.name);
+    expect([names.length, new Set(names).size, expiry.hits.length]).toEqual([510, 510, 1]);
   });
 
   it("resumes a cut watch from its last event, without listing", async () => {
