@@ -11,6 +11,7 @@ import {
 } from "../../src/base/files.js";
 import { InputError, reasonOf } from "../../src/base/input-error.js";
 import { limits } from "../../src/base/limits.js";
+import { ReplyTooLargeError } from "../../src/client/errors.js";
 import { exclusion, type Entry } from "./entries.js";
 import { gitEntries, isGit } from "./git.js";
 
@@ -77,7 +78,7 @@ export async function listSource(source: string, exclude?: readonly string[]): P
       const entries = isGit(source) ? gitEntries(source) : (await listFiles(source)).map(onDisk);
       return entries.filter(({ path = "" }) => !isExcluded(path));
     }
-    const bytes = await collect(type === "url" ? await download(source) : openStream(source), name);
+    const bytes = await (type === "url" ? fetchSource(source, name) : collect(openStream(source), name));
     return [{ name, found: false, read: () => decode(bytes, name) }];
   } catch (error) {
     throw explained(error);
@@ -124,20 +125,15 @@ async function expand(pattern: string): Promise<string[]> {
   return matches.sort().map((match) => join(base, match));
 }
 
-async function download(source: string): Promise<AsyncIterable<Uint8Array> | []> {
-  const url = new URL(source);
-  const login = decodeURIComponent(`${url.username}:${url.password}`);
-  url.username = url.password = "";
-  const response = await fetch(url, {
-    headers: login === ":" ? {} : { authorization: `Basic ${Buffer.from(login).toString("base64")}` },
-    signal: AbortSignal.timeout(limits.downloadSeconds * 1000),
+async function fetchSource(source: string, name: string): Promise<Buffer> {
+  const { download } = await import("../../src/client/net/download.js");
+  const options = { timeout: limits.downloadSeconds * 1000, mostBytes: limits.fileBytes };
+  const { code, status, body } = await download(source, options).catch((error: unknown) => {
+    throw error instanceof ReplyTooLargeError ? tooLarge(name) : error;
   });
-  if (response.ok) return response.body ?? [];
-  await response.body?.cancel();
-  const hint = [401, 403].includes(response.status)
-    ? " (the URL needs a valid login or token each time)"
-    : "";
-  throw new Error(`the server answered ${response.status} ${response.statusText}${hint}`);
+  if (code < 300) return body;
+  const hint = [401, 403].includes(code) ? " (the URL needs a valid login or token each time)" : "";
+  throw new Error(`the server answered ${status}${hint}`);
 }
 
 function openStream(source: string): AsyncIterable<Uint8Array> {
@@ -146,7 +142,7 @@ function openStream(source: string): AsyncIterable<Uint8Array> {
   return process.stdin;
 }
 
-async function collect(chunks: AsyncIterable<Uint8Array> | [], name: string): Promise<Buffer> {
+async function collect(chunks: AsyncIterable<Uint8Array>, name: string): Promise<Buffer> {
   const parts: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of chunks) {

@@ -1,7 +1,10 @@
 import { symlinkSync, truncateSync } from "node:fs";
+import { createServer } from "node:https";
 import { gzipSync } from "node:zlib";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { withoutCredentials } from "../../codegen/read/sources.js";
+import { chains, root } from "../client/authorities.js";
+import { httpProxy, listen, proxiedHost } from "../client/loopback.js";
 import { crd, folder, notices, object, readDefinitions, refusal, serve, yaml } from "./support.js";
 
 const kindsIn = async (...sources: string[]) => (await readDefinitions(sources)).map(({ kind }) => kind);
@@ -96,6 +99,45 @@ describe("a URL", () => {
       request.url === "/crd" ? response.end(text) : response.writeHead(302, { location: "/crd" }).end(),
     );
     expect(await kindsIn(`${url}/latest`)).toEqual(["Widget"]);
+  });
+
+  test("is fetched through HTTPS_PROXY, from a server that SSL_CERT_FILE vouches for", async () => {
+    const { port } = await listen(createServer(chains.loopback, (_, response) => response.end(text)));
+    const url = `https://${proxiedHost}:${port}/crd`;
+    const proxy = await httpProxy();
+    vi.stubEnv("HTTPS_PROXY", proxy.url).stubEnv("NO_PROXY", "").stubEnv("no_proxy", "");
+    expect((await refusal(kindsIn(url))).reason).toContain("unable to get local issuer certificate");
+    vi.stubEnv("SSL_CERT_FILE", folder().write("ca", root.cert));
+    expect([await kindsIn(url), proxy.used]).toEqual([["Widget"], ["CONNECT", "CONNECT"]]);
+  });
+
+  test("keeps its login from another server that it redirects to", async () => {
+    const logins: unknown[] = [];
+    const other = await serve(({ headers }, response) => {
+      logins.push(headers.authorization);
+      response.end(text);
+    });
+    const url = await serve(({ url, headers }, response) => {
+      logins.push(headers.authorization);
+      response.writeHead(302, { location: url === "/a" ? "/b" : other }).end();
+    });
+    await kindsIn(`${url.replace("//", "//a:b@")}/a`);
+    expect(logins).toEqual(["Basic YTpi", "Basic YTpi", undefined]);
+  });
+
+  test("may be sent compressed, but not to beyond the size limit", async () => {
+    const url = await serve(({ url }, response) =>
+      response
+        .writeHead(200, { "content-encoding": "gzip" })
+        .end(gzipSync(url === "/crd" ? text : Buffer.alloc(65 * 1024 * 1024), { level: 1 })),
+    );
+    expect(await kindsIn(`${url}/crd`)).toEqual(["Widget"]);
+    expect((await refusal(kindsIn(`${url}/huge`))).reason).toContain("limit of 64 MB");
+  });
+
+  test("that redirects in a circle is refused", async () => {
+    const url = await serve((_, response) => response.writeHead(302, { location: "/" }).end());
+    expect((await refusal(kindsIn(url))).reason).toContain("more than 20 redirects");
   });
 
   test("that fails gives the status, and keeps its credentials out of the message", async () => {

@@ -1,11 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, realpathSync, renameSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { beforeEach, describe, expect, it, vi } from "vitest";
 import { ControlPlaneUnavailableError, findBinaries } from "../../src/testing/control-plane/binaries.js";
-import { listen, scratch } from "../client/loopback.js";
+import { httpProxy, listen, proxiedHost, scratch } from "../client/loopback.js";
 
 /** A folder of scripts that only report a version. */
 function programs(version: string, folder = ".") {
@@ -89,6 +89,32 @@ describe("the control plane's programs", () => {
     expect((await findBinaries({}, failing)).version).toBe("1.34.10");
     await findBinaries({}, failing);
     expect(downloads).toEqual(["/v1.34.10"]);
+  });
+
+  it("are downloaded through a proxy", async () => {
+    const [{ env }, proxy] = [await machine(), await httpProxy()];
+    const CRDKIT_ENVTEST_INDEX = env.CRDKIT_ENVTEST_INDEX.replace("127.0.0.1", proxiedHost);
+    await findBinaries({}, { ...env, CRDKIT_ENVTEST_INDEX, HTTP_PROXY: proxy.url });
+    expect(proxy.used).toEqual(["GET", "GET"]);
+  });
+
+  it.each(["envtest", "PATH"])("take etcd from %s where conda-forge has none, as on Arm", async (source) => {
+    const server = programs("1.34.3");
+    renameSync(join(server, "etcd"), join(server, "kube-controller-manager"));
+    const script = `case "$*" in *etcd) exit 1; esac; mkdir -p "$prefix"; cp -R '${server}' "$prefix/bin"`;
+    const PATH = installer("micromamba", script);
+    if (source === "PATH") renameSync(join(programs("3.5.0"), "etcd"), join(PATH, "etcd"));
+    const { env, downloads } = await machine();
+    const find = () => findBinaries({ garbageCollection: true }, { ...env, PATH });
+    const found = await find();
+    expect(found).toMatchObject({
+      version: "1.34.3",
+      controllerManager: expect.stringContaining("kubernetes-server-1.34"),
+      etcd: expect.stringContaining(source === "PATH" ? PATH : "envtest"),
+    });
+    expect(await find()).toEqual(found);
+    expect(readFileSync(join(PATH, "calls"), "utf8").trim().split("\n")).toHaveLength(2);
+    expect(downloads).toHaveLength(source === "PATH" ? 0 : 1);
   });
 
   it("are installed whole, and kept once, when several install at the same time", async () => {

@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { delimiter } from "node:path";
 import { promisify } from "node:util";
 import { findProgram } from "../install/cache.js";
 import { condaPrograms, installFromConda } from "../install/conda.js";
@@ -34,15 +35,26 @@ export async function findBinaries(needs: Needs, env: NodeJS.ProcessEnv = proces
   }
 
   const name = `kubernetes-${version}`;
+  // conda-forge has Kubernetes for Arm, but no etcd, which then comes from PATH or from an envtest release.
+  const serverOnly = `kubernetes-server-${version}`;
+  const withEtcd = (programs: string): string =>
+    [programs, env.KUBEBUILDER_ASSETS, envtestPrograms(version, env), env.PATH].join(delimiter);
+  const installApart = async (): Promise<string> => {
+    const programs = withEtcd(await installFromConda(serverOnly, [`kubernetes-server=${version}`], env));
+    if (!findProgram("etcd", programs)) await installEnvtest(version, env);
+    return programs;
+  };
   const sources: [label: string, searchPath: () => string | undefined | Promise<string>][] = [
     ["KUBEBUILDER_ASSETS", () => env.KUBEBUILDER_ASSETS],
     ["PATH", () => env.PATH],
     ["the cache (conda-forge)", () => condaPrograms(name, env)],
     ["the cache (envtest)", () => envtestPrograms(version, env)],
+    ["the cache (conda-forge, with another etcd)", () => withEtcd(condaPrograms(serverOnly, env))],
     ["conda-forge", () => installFromConda(name, [`kubernetes-server=${version}`, "etcd"], env)],
   ];
   // An envtest release has no kube-controller-manager.
   if (!needs.garbageCollection) sources.push(["envtest", () => installEnvtest(version, env)]);
+  sources.push(["conda-forge, with another etcd", installApart]);
 
   const setbacks: string[] = [];
   for (const [label, searchPath] of sources) {

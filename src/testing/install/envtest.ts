@@ -4,6 +4,7 @@ import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { isRecord, valueAt } from "../../base/json.js";
+import { download } from "../../client/net/download.js";
 import { cachePath, installOnce } from "./cache.js";
 
 const defaultIndex =
@@ -19,9 +20,9 @@ export function envtestPrograms(version: string, env: NodeJS.ProcessEnv): string
 /** Installs the newest controller-tools envtest release of `version` into the user's cache, once. */
 export async function installEnvtest(version: string, env: NodeJS.ProcessEnv): Promise<string> {
   await installOnce(cachePath(`envtest-${version}`, env), async (folder) => {
-    const { url, sha512 } = await findRelease(version, env.CRDKIT_ENVTEST_INDEX || defaultIndex);
+    const { url, sha512 } = await findRelease(version, env);
     process.stderr.write(`crdkit: downloading ${url} (first time only)\n`);
-    const archive = await download(url, archiveTimeout);
+    const archive = await fetchFile(url, archiveTimeout, env);
     if (createHash("sha512").update(archive).digest("hex") !== sha512) {
       throw new Error(
         `${url} does not have the SHA-512 checksum that the index gives, so it was not unpacked`,
@@ -35,9 +36,13 @@ export async function installEnvtest(version: string, env: NodeJS.ProcessEnv): P
   return envtestPrograms(version, env);
 }
 
-async function findRelease(version: string, indexUrl: string): Promise<{ url: string; sha512: string }> {
+async function findRelease(
+  version: string,
+  env: NodeJS.ProcessEnv,
+): Promise<{ url: string; sha512: string }> {
+  const indexUrl = env.CRDKIT_ENVTEST_INDEX || defaultIndex;
   const { load } = await import("js-yaml");
-  const releases = valueAt(load((await download(indexUrl, indexTimeout)).toString()), ["releases"]);
+  const releases = valueAt(load((await fetchFile(indexUrl, indexTimeout, env)).toString()), ["releases"]);
   const platform = `${process.platform}-${process.arch === "x64" ? "amd64" : process.arch}`;
   const newestFirst = Object.keys(isRecord(releases) ? releases : {})
     .filter((tag) => /^v[\d.]+$/.test(tag) && `${tag}.`.startsWith(`v${version}.`))
@@ -49,13 +54,12 @@ async function findRelease(version: string, indexUrl: string): Promise<{ url: st
   throw new Error(`${indexUrl} lists no release of ${version} for ${platform}`);
 }
 
-async function download(url: string, timeout: number): Promise<Buffer> {
+async function fetchFile(url: string, timeout: number, env: NodeJS.ProcessEnv): Promise<Buffer> {
   try {
-    const response = await fetch(url, { signal: AbortSignal.timeout(timeout) });
-    if (!response.ok) throw new Error(`HTTP ${response.status}`);
-    return Buffer.from(await response.arrayBuffer());
+    const { code, status, body } = await download(url, { timeout, env });
+    if (code >= 300) throw new Error(`the server answered ${status}`);
+    return body;
   } catch (error) {
-    const { message } = ((error as Error).cause ?? error) as Error;
-    throw new Error(`cannot download ${url}: ${message}`, { cause: error });
+    throw new Error(`cannot download ${url}: ${(error as Error).message}`, { cause: error });
   }
 }
