@@ -9,6 +9,7 @@ import { groupOf } from "../../handlers/webhooks/define.js";
 import type { Descriptor, Kind } from "../../schema/kind.js";
 import { leaseVerbs } from "../coordination/options.js";
 import type { OperatorDefinition } from "../definition.js";
+import { withSignerRules } from "./delegation.js";
 import type { Permission } from "./permission.js";
 import { simplify, type Rule } from "./rules.js";
 
@@ -36,7 +37,7 @@ export function rulesOf(operator: OperatorDefinition, home: string): Rule[] {
       .filter(({ subresources }) => subresources.includes("scale"))
       .flatMap(({ kind }) => allow(["get"], kind, within(scope, kind))),
     ...allow(leaseVerbs[coordination.mode], leases, { namespaces: [coordination.namespace ?? home] }),
-    ...permissions.flatMap((permission) => declared(permission, scope, home)),
+    ...withSignerRules(permissions.flatMap((permission) => declared(permission, scope, home))),
   ]);
 }
 

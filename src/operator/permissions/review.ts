@@ -3,6 +3,7 @@ import { toError } from "../../base/to-error.js";
 import type { Transport } from "../../client/transport.js";
 import type { Ref } from "../../schema/object.js";
 import type { OperatorDefinition } from "../definition.js";
+import { delegationAdvice } from "./delegation.js";
 import { rulesOf } from "./derive.js";
 import { describeRule, simplify, singleVerbs, type Rule } from "./rules.js";
 
@@ -17,7 +18,9 @@ export async function reportMissingRules(
   log: Logger,
 ): Promise<void> {
   try {
-    const missing = await missingRules(transport, rulesOf(operator, await transport.defaultNamespace()));
+    const rules = rulesOf(operator, await transport.defaultNamespace());
+    for (const advice of delegationAdvice(rules)) log.warn(advice);
+    const missing = await missingRules(transport, rules);
     if (missing.length === 0) return;
     log.error(
       `missing RBAC rules: ${missing.map(describeRule).join("; ")}. ` +
