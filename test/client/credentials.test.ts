@@ -210,6 +210,17 @@ describe("an exec plugin", () => {
     expect(await asking).toBe("Bearer one");
   });
 
+  it("is given up after five minutes", async () => {
+    const shown = stderr();
+    const { ask } = await as(sh("echo waiting >&2; exec sleep 600"));
+    const timers = vi.spyOn(globalThis, "setTimeout");
+    onTestFinished(() => timers.mockRestore());
+    const asking = ask();
+    await expect.poll(shown).toContain("waiting");
+    timers.mock.calls.find(([, delay]) => delay === 5 * 60_000)![0]();
+    await expect(asking).rejects.toThrow("failed: no answer within 300 s");
+  });
+
   it("has a long error repeated from its first line", async () => {
     stderr();
     const { ask } = await as(sh("echo the cause >&2; seq 2000 >&2; exit 1"));

@@ -199,6 +199,7 @@ export const onlyCrdkit: Case[] = [
   ["an authority and insecure-skip-tls-verify", () => ({ cluster: { ...trusting(stranger), "insecure-skip-tls-verify": true } }), works],
   ["an authority both inline and in a file", (s) => ({ cluster: { "certificate-authority": s.write("ca", stranger.cert) } }), works],
   ["a token and a password", () => ({ user: { token: "abc", username: "a", password: "b" } }), works],
+  ["two users of one name", (s) => ({ file: { ...working(s.server), users: ["abc", "other"].map((token) => ({ name: "a", user: { token } })) } }), works],
   ["no credentials", () => ({ user: {} }), anonymous],
   ["a plugin without an apiVersion", () => ({ user: shell(printToken, { apiVersion: undefined }) }), bearer("plugged")],
 ];

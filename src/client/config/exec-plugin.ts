@@ -7,7 +7,7 @@ import { isatty } from "node:tty";
 import spawn from "cross-spawn";
 import { toText } from "../../base/files.js";
 import { valueAt } from "../../base/json.js";
-import { pause } from "../abort.js";
+import { pause, unlessAborted } from "../abort.js";
 import type { ClusterEntry, ExecEntry } from "./access.js";
 import { parseYaml, readPem } from "./text.js";
 
@@ -33,6 +33,9 @@ export async function runExecPlugin(
 ): Promise<ExecStatus> {
   const failure = (problem: string): Error =>
     new Error(`The credential plugin ${plugin.command} ${problem}`.trim());
+  const failed = ({ code, message }: NodeJS.ErrnoException): never => {
+    throw failure(code === "ENOENT" ? `is not installed. ${plugin.installHint ?? ""}` : `failed: ${message}`);
+  };
   const interactive = plugin.interactiveMode !== "Never" && isatty(0);
   if (plugin.interactiveMode === "Always" && !interactive)
     throw failure("needs a terminal (interactiveMode: Always).");
@@ -49,15 +52,18 @@ export async function runExecPlugin(
     signal,
     stdio: [interactive ? "inherit" : "ignore", "pipe", interactive && isatty(2) ? "inherit" : "pipe"],
   });
+  await once(child, "spawn").catch(failed);
   const complaint = passOn(child.stderr as Socket | null);
-  const timer = setTimeout(() => child.kill(), timeout);
-  const [stdout] = await Promise.all([buffer(child.stdout!), once(child, "exit")])
-    .catch(({ code, message }: NodeJS.ErrnoException) => {
-      throw failure(
-        code === "ENOENT" ? `is not installed. ${plugin.installHint ?? ""}` : `failed: ${message}`,
-      );
-    })
-    .finally(() => clearTimeout(timer));
+  const output = child.stdout!;
+  const overdue = new AbortController();
+  const timer = setTimeout(() => overdue.abort(new Error(`no answer within ${timeout / 1000} s`)), timeout);
+  const [stdout] = await unlessAborted(Promise.all([buffer(output), once(child, "exit")]), overdue.signal)
+    .catch(failed)
+    .finally(() => {
+      clearTimeout(timer);
+      output.destroy();
+      child.kill();
+    });
   if (child.exitCode !== 0)
     throw failure(`failed (${child.exitCode ?? child.signalCode})${await complaint()}`);
 
