@@ -11,8 +11,7 @@ import { withReported } from "../handlers/report-ready.js";
 import { kindId } from "../handlers/scope.js";
 import { isWebhook, resourceName } from "../handlers/webhooks/define.js";
 import { dnsSubdomain } from "../schema/metadata/names.js";
-import { defineWebhooks, type WebhooksDefinition } from "../webhooks/definition.js";
-import { webhookPermissions } from "../webhooks/manifests.js";
+import { defaultWebhookNames, defineWebhooks, type WebhooksDefinition } from "../webhooks/definition.js";
 import { defineCoordination, type CoordinationSettings } from "./coordination/options.js";
 import { defineMonitoring, type MonitoringSettings } from "./monitoring/options.js";
 import { optionNames, type OperatorOptions } from "./options.js";
@@ -63,7 +62,8 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
   const siblingsOf = ({ kind }: Definition): Definition[] =>
     handlers.filter((other) => kindId(other.kind) === kindId(kind));
   const kinds = handlers.filter((handler) => siblingsOf(handler)[0] === handler).map(siblingsOf);
-  const webhooks = defineWebhooks(options.handlers.filter(isWebhook), options.webhooks);
+  const names = defaultWebhookNames(name, installationOf({ name }, ""));
+  const webhooks = defineWebhooks(options.handlers.filter(isWebhook), names, options.webhooks);
   return {
     name,
     handlers: [
@@ -79,10 +79,7 @@ export function defineOperator(options: OperatorOptions): OperatorDefinition {
     coordination: defineCoordination(options.coordination),
     monitoring: defineMonitoring(options.monitoring),
     webhooks,
-    permissions: [
-      ...checkPermissions(options.permissions ?? []),
-      ...webhookPermissions({ name, namespaces, webhooks }, installationOf({ name }, "")),
-    ],
+    permissions: checkPermissions(options.permissions ?? []),
     kubeConfig: options.kubeConfig,
   };
 }

@@ -2,6 +2,7 @@ import type { Client } from "../client/client.js";
 import type { Kind } from "../schema/kind.js";
 import type { Ref } from "../schema/object.js";
 import { defineOperator, type OperatorDefinition } from "./definition.js";
+import { inEnvironment } from "./environment.js";
 import { keepHeapSmall } from "./heap.js";
 import type { ExplainOptions } from "./inspect/explain.js";
 import type { Explanation } from "./inspect/explanation.js";
@@ -99,13 +100,13 @@ export class Operator {
   /** @internal The commands go through the operator, since its handlers need the copy of crdkit that made them. */
   async "~explain"(kind: Kind, ref: Ref, options: ExplainOptions): Promise<Explanation | undefined> {
     const { explainFromOutside } = await import("./inspect/explain.js");
-    return explainFromOutside(this["~definition"], kind, ref, options);
+    return explainFromOutside(inEnvironment(this["~definition"]), kind, ref, options);
   }
 
   /** @internal */
   async "~plan"(options: PlanOptions): Promise<OperatorPlan> {
     const { planOperator } = await import("./inspect/plan.js");
-    return planOperator(this["~definition"], this.#options, options);
+    return planOperator(inEnvironment(this["~definition"]), this.#options, options);
   }
 
   /** @internal `run`, in place of the replicas that are deployed in `namespace`. Rejects if that fails or ends. */
@@ -127,7 +128,7 @@ export class Operator {
   }
 
   get #parts(): Runtime {
-    return (this.#runtime ??= new Runtime(this["~definition"], this.#options));
+    return (this.#runtime ??= new Runtime(inEnvironment(this["~definition"]), this.#options));
   }
 
   async #start(): Promise<void> {

@@ -106,8 +106,7 @@ export class Runtime implements Subject {
     if (home !== undefined && home !== namespace)
       this.log.warn(`--namespace is ignored, since coordination.namespace puts the Leases in ${namespace}`);
     const coordination = { ...this.definition.coordination, namespace };
-    const { permissions = [] } = this.options;
-    this.definition = { ...this.definition, coordination, webhooks: undefined, permissions };
+    this.definition = { ...this.definition, coordination, webhooks: undefined };
     this.giveUp = giveUp;
   }
 

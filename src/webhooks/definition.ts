@@ -13,11 +13,28 @@ import type { Kind } from "../schema/kind.js";
 import type { WebhookOptions } from "./options.js";
 import { missingRoutes } from "./routes.js";
 
+/** What the objects are called through which the API server finds and trusts the webhooks. */
+export interface WebhookNames {
+  readonly service: string;
+  /** It holds self-managed certificates. */
+  readonly secret: string;
+  /** The MutatingWebhookConfiguration. */
+  readonly onMutate: string;
+  /** The ValidatingWebhookConfiguration. */
+  readonly onValidate: string;
+}
+
+export function defaultWebhookNames(operator: string, installation: { readonly name: string }): WebhookNames {
+  const service = `${installation.name}-webhooks`;
+  return { service, secret: service, onMutate: operator, onValidate: operator };
+}
+
 /** An operator's webhooks and their options, checked and with defaults filled in. */
 export interface WebhooksDefinition {
   readonly admissions: readonly Admission[];
   /** By the name of their CRD. */
   readonly conversions: ReadonlyMap<string, readonly Conversion[]>;
+  readonly names: WebhookNames;
   readonly port: number;
   readonly host: string | undefined;
   readonly certificate: WebhookOptions["certificate"];
@@ -31,6 +48,7 @@ export const loopbackVariable = "CRDKIT_WEBHOOKS_LOOPBACK";
 /** Undefined if there are no handlers, and so nothing to serve. */
 export function defineWebhooks(
   handlers: readonly Webhook[],
+  names: WebhookNames,
   options: WebhookOptions = {},
 ): WebhooksDefinition | undefined {
   checkOptions("webhooks", options, {
@@ -66,7 +84,7 @@ export function defineWebhooks(
     const complaint = missingRoutes(crd, ofCrd);
     if (complaint) throw new TypeError(complaint);
   }
-  return { admissions, conversions, port, host, certificate, certificateLifetime, loopback };
+  return { admissions, conversions, names, port, host, certificate, certificateLifetime, loopback };
 }
 
 /** `limits.webapps.example.com`: what the API server calls the webhook. */

@@ -46,7 +46,6 @@ export class LoopbackRegistration {
     const caBundle = Buffer.from(cert).toString("base64");
     const clientConfig: ClientConfig = (path) => ({ url: `https://127.0.0.1:${port}${path}`, caBundle });
     const { objects, operator } = this;
-    const ref = { name: operator.name };
     // In any other cluster, these webhooks would displace the real ones and fail every request.
     await this.probe(configurationKinds.onValidate, clientConfig);
 
@@ -59,7 +58,8 @@ export class LoopbackRegistration {
       this.undoings.push(() => setConversion(objects, crd, () => before));
     }
     const wanted = configurations(operator, clientConfig, []);
-    for (const kind of Object.values(configurationKinds)) {
+    for (const type of ["onMutate", "onValidate"] as const) {
+      const [kind, ref] = [configurationKinds[type], { name: operator.webhooks!.names[type] }];
       // A process that was killed has left its own behind.
       await objects.delete(kind, ref);
       const configuration = wanted.find((candidate) => candidate.kind === kind.kind);

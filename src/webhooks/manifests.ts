@@ -51,44 +51,45 @@ export const crdKind = {
   namespaced: false,
 };
 
-/** The name of the Service, and of the Secret that holds self-managed certificates. */
-export function serviceName({ name }: Pick<Home, "name">): string {
-  return `${name}-webhooks`;
-}
-
 /** The Service and the webhook configurations; none for an operator without webhooks. */
 export function webhookManifests(operator: WithWebhooks, home: Home): WebhookManifest[] {
   if (!operator.webhooks) return [];
-  const { port } = operator.webhooks;
+  const { names, port } = operator.webhooks;
   const { namespace, labels } = home;
-  const metadata = { name: serviceName(home), namespace, labels };
+  const metadata = { name: names.service, namespace, labels };
   const spec = { selector: labels, ports: [{ name: "https", port, targetPort: port }] };
   const vital = [...new Set([namespace, "kube-system"])];
   return [
     { apiVersion: "v1", kind: "Service", metadata, spec },
-    ...configurations(operator, throughService(home, port), vital).map((configuration) => ({
+    ...configurations(operator, throughService(metadata, port), vital).map((configuration) => ({
       ...configuration,
       metadata: { ...configuration.metadata, labels },
     })),
   ];
 }
 
-export function throughService(home: Home, port: number): ClientConfig {
-  return (path) => ({ service: { name: serviceName(home), namespace: home.namespace, path, port } });
+export function throughService(
+  { name, namespace }: Pick<Home, "name" | "namespace">,
+  port: number,
+): ClientConfig {
+  return (path) => ({ service: { name, namespace, path, port } });
 }
 
-/** One configuration for each type of admission handler that the operator has, named after the operator. */
+/** One configuration for each type of admission handler that the operator has. */
 export function configurations(
   { name, namespaces, webhooks }: WithWebhooks,
   clientConfig: ClientConfig,
   vital: readonly string[],
 ): WebhookManifest[] {
-  return Object.entries(configurationKinds).flatMap(([type, { apiVersion, kind }]) => {
-    const entries = (webhooks?.admissions ?? [])
-      .filter((handler) => handler.type === type)
-      .flatMap((handler) => webhookEntries(handler, clientConfig, { operator: name, namespaces, vital }));
-    return entries.length > 0 ? [{ apiVersion, kind, metadata: { name }, webhooks: entries }] : [];
-  });
+  if (!webhooks) return [];
+  return configurationsOf(webhooks).map(({ kind: { apiVersion, kind }, name: configuration, handlers }) => ({
+    apiVersion,
+    kind,
+    metadata: { name: configuration },
+    webhooks: handlers.flatMap((handler) =>
+      webhookEntries(handler, clientConfig, { operator: name, namespaces, vital }),
+    ),
+  }));
 }
 
 /** `/scale` has an entry of its own, because a Scale has no labels, finalizers or annotations to select by. */
@@ -139,8 +140,19 @@ export function conversionSpec(clientConfig: object): object {
   };
 }
 
-export function configurationKindsOf({ admissions }: WebhooksDefinition): ConfigurationKind[] {
-  return [...new Set(admissions.map(({ type }) => configurationKinds[type]))];
+/** A webhook configuration that the operator needs, and the handlers that it must list. */
+export interface NeededConfiguration {
+  readonly type: Admission["type"];
+  readonly kind: ConfigurationKind;
+  readonly name: string;
+  readonly handlers: readonly Admission[];
+}
+
+export function configurationsOf({ admissions, names }: WebhooksDefinition): NeededConfiguration[] {
+  return (["onMutate", "onValidate"] as const).flatMap((type) => {
+    const handlers = admissions.filter((handler) => handler.type === type);
+    return handlers.length > 0 ? [{ type, kind: configurationKinds[type], name: names[type], handlers }] : [];
+  });
 }
 
 /** Has the shape of an entry in an operator's `permissions`. */
@@ -153,31 +165,29 @@ interface NamedPermission {
   readonly namespaces?: "own";
 }
 
-/** The rights that self-managed certificates need. Each is limited to objects named here. */
-export function webhookPermissions(
-  { name, webhooks }: WithWebhooks,
-  home: Pick<Home, "name">,
-): NamedPermission[] {
-  if (!webhooks || webhooks.certificate) return [];
-  const crds = [...webhooks.conversions.keys()];
-  const own = (resource: string, verbs: string[]): NamedPermission => ({
+/** The rights to check the wiring and, with self-managed certificates, to keep it. Each is limited by name. */
+export function webhookPermissions(webhooks: WebhooksDefinition | undefined): NamedPermission[] {
+  if (!webhooks) return [];
+  const { names, certificate, conversions } = webhooks;
+  const own = (resource: string, name: string, verbs: string[]): NamedPermission => ({
     apiGroup: "",
     resource,
     verbs,
-    names: [serviceName(home)],
+    names: [name],
     namespaces: "own",
   });
-  const patch = (kind: { apiVersion: string; plural: string }, names: string[]): NamedPermission => ({
+  const caller = (kind: { apiVersion: string; plural: string }, name: string): NamedPermission => ({
     apiGroup: groupOf(kind.apiVersion),
     resource: kind.plural,
-    verbs: ["get", "patch"],
-    names,
+    verbs: certificate ? ["get"] : ["get", "patch"],
+    names: [name],
     namespaced: false,
   });
   return [
     // RBAC can limit `create` to a name because the Secret is made by an apply, which has the name in its URL.
-    own("secrets", ["create", "get", "patch"]),
-    ...configurationKindsOf(webhooks).map((kind) => patch(kind, [name])),
-    ...(crds.length > 0 ? [own("services", ["get"]), patch(crdKind, crds)] : []),
+    ...(certificate ? [] : [own("secrets", names.secret, ["create", "get", "patch"])]),
+    own("services", names.service, ["get"]),
+    ...configurationsOf(webhooks).map(({ kind, name }) => caller(kind, name)),
+    ...[...conversions.keys()].map((crd) => caller(crdKind, crd)),
   ];
 }

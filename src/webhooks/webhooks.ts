@@ -95,7 +95,7 @@ export class Webhooks {
   private followSecret(): Promise<void> {
     const { operator, home, stopping } = this.setting;
     const objects = new Objects(this.transport, operator.name, stopping);
-    const certificates = new SelfManagedCertificates(objects, operator.name, this.definition, home);
+    const certificates = new SelfManagedCertificates(objects, this.definition, home);
     const interval = Math.min(secretInterval, this.definition.certificateLifetime / 30);
     const serve = (pair: KeyPair): void => this.server.useCertificate(pair);
     return new Promise((resolve) => {

@@ -51,7 +51,12 @@ test.each([
   expect(make).toThrow(message);
 });
 
-test("self-managed certificates need rights to named objects only, and files need none", () => {
+const toCheckWiring = [
+  "get validatingwebhookconfigurations (admissionregistration.k8s.io) named deploy.example.com cluster-wide",
+  "get services named deploy-example-com-webhooks in namespace home",
+];
+
+test("self-managed certificates need rights to named objects only, and files only the right to read them", () => {
   expect(rules({ handlers: [check, ...conversions] })).toEqual([
     "get, patch validatingwebhookconfigurations (admissionregistration.k8s.io) named deploy.example.com cluster-wide",
     "get, patch customresourcedefinitions (apiextensions.k8s.io) named boxes.example.com cluster-wide",
@@ -59,7 +64,7 @@ test("self-managed certificates need rights to named objects only, and files nee
     "get services named deploy-example-com-webhooks in namespace home",
   ]);
   expect(rules({ handlers: [check], webhooks: { certificate: { certFile: "a", keyFile: "b" } } })).toEqual(
-    [],
+    toCheckWiring,
   );
 });
 
@@ -71,6 +76,6 @@ test("only guarding /scale takes the right to read the object", () => {
       namespaces: ["shop"],
       webhooks,
     });
-  expect(rulesFor(["status"])).toEqual([]);
-  expect(rulesFor(["scale"])).toEqual(["get deployments (apps) in namespace shop"]);
+  expect(rulesFor(["status"])).toEqual(toCheckWiring);
+  expect(rulesFor(["scale"])).toEqual([...toCheckWiring, "get deployments (apps) in namespace shop"]);
 });

@@ -53,7 +53,8 @@ export class Coordinator {
     log: Logger,
     { exclusive } = { exclusive: false },
   ) {
-    const { name, coordination: settings } = definition;
+    const settings = definition.coordination;
+    const name = settings.leaseName ?? definition.name;
     const id = randomBytes(5).toString("hex");
     this.replica = {
       name,

@@ -31,6 +31,8 @@ export interface CoordinationSettings {
   /** Undefined stands for the operator's own. */
   readonly namespace: string | undefined;
   readonly identity: string | undefined;
+  /** The leader's Lease, or the prefix of the shards'. Default: the operator's name. */
+  readonly leaseName?: string | undefined;
   readonly leaseDuration: number;
   readonly renewDeadline: number;
   readonly retryPeriod: number;

@@ -9,7 +9,7 @@ import type { Term } from "./term.js";
 
 /** What a protocol works with. */
 export interface Replica {
-  /** The operator's. */
+  /** What the replicas of one installation share. It names their Leases, and prefixes the labels and annotations. */
   readonly name: string;
   /** No other process has the same. */
   readonly id: string;

@@ -7,6 +7,7 @@ import { isGlob } from "../../handlers/namespaces.js";
 import { isOnDemand, kindId, narrow, scopeOf, type Scope } from "../../handlers/scope.js";
 import { groupOf } from "../../handlers/webhooks/define.js";
 import type { Descriptor, Kind } from "../../schema/kind.js";
+import { webhookPermissions } from "../../webhooks/manifests.js";
 import { leaseVerbs } from "../coordination/options.js";
 import type { OperatorDefinition } from "../definition.js";
 import type { Permission } from "./permission.js";
@@ -36,7 +37,9 @@ export function rulesOf(operator: OperatorDefinition, home: string): Rule[] {
       .filter(({ subresources }) => subresources.includes("scale"))
       .flatMap(({ kind }) => allow(["get"], kind, within(scope, kind))),
     ...allow(leaseVerbs[coordination.mode], leases, { namespaces: [coordination.namespace ?? home] }),
-    ...permissions.flatMap((permission) => declared(permission, scope, home)),
+    ...[...permissions, ...webhookPermissions(webhooks)].flatMap((permission) =>
+      declared(permission, scope, home),
+    ),
   ]);
 }
 

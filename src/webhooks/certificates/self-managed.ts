@@ -3,11 +3,10 @@ import { jsonEqual, valueAt } from "../../base/json.js";
 import { setConversion } from "../crd-conversion.js";
 import { conversionPath, type WebhooksDefinition } from "../definition.js";
 import {
-  configurationKindsOf,
+  configurationsOf,
   conversionSpec,
-  serviceName,
   throughService,
-  type ConfigurationKind,
+  type NeededConfiguration,
   type Home,
 } from "../manifests.js";
 import type { Objects } from "../objects.js";
@@ -30,17 +29,16 @@ interface Configuration {
 
 /** Every replica does the same, with no leader: the Secret's resourceVersion decides whose keys count. */
 export class SelfManagedCertificates {
-  /** Names both the Service and the Secret. */
+  /** The Service. */
   private readonly ref: { readonly name: string; readonly namespace: string };
   private readonly terms: Terms;
 
   constructor(
     private readonly objects: Objects,
-    private readonly operator: string,
     private readonly webhooks: WebhooksDefinition,
-    private readonly home: Home,
+    home: Home,
   ) {
-    this.ref = { name: serviceName(home), namespace: home.namespace };
+    this.ref = { name: webhooks.names.service, namespace: home.namespace };
     this.terms = { host: `${this.ref.name}.${home.namespace}.svc`, lifetime: webhooks.certificateLifetime };
   }
 
@@ -61,14 +59,15 @@ export class SelfManagedCertificates {
 
   private async change(next: (keyring: Keyring | undefined) => Keyring | undefined): Promise<Keyring> {
     type Secret = { readonly data?: Record<string, string> };
-    const name = `${this.ref.namespace}/${this.ref.name}`;
+    const ref = { ...this.ref, name: this.webhooks.names.secret };
+    const name = `${ref.namespace}/${ref.name}`;
     const update = (): Promise<Secret | undefined> =>
-      this.objects.update<Secret>(secrets, this.ref, ({ data }) => {
+      this.objects.update<Secret>(secrets, ref, ({ data }) => {
         const keyring = next(decodeKeyring(name, data));
         return keyring && { data: encodeKeyring(keyring) };
       });
     // An apply cannot be made conditional, so it makes the Secret empty, and the keys go in by an update.
-    const secret = (await update()) ?? (await this.objects.apply(secrets, this.ref, {}).then(update));
+    const secret = (await update()) ?? (await this.objects.apply(secrets, ref, {}).then(update));
     const keyring = decodeKeyring(name, secret?.data);
     if (!keyring) throw new Error(`the Secret ${name} was emptied while it was being written`);
     return keyring;
@@ -77,28 +76,24 @@ export class SelfManagedCertificates {
   /** Tries every place, and then rejects if any failed. */
   private async publish(caBundle: string): Promise<void> {
     const outcomes = await Promise.allSettled([
-      ...configurationKindsOf(this.webhooks).map((kind) => this.publishToConfiguration(kind, caBundle)),
+      ...configurationsOf(this.webhooks).map((kind) => this.publishToConfiguration(kind, caBundle)),
       ...[...this.webhooks.conversions.keys()].map((crd) => this.publishToCrd(crd, caBundle)),
     ]);
     const failure = outcomes.find((outcome) => outcome.status === "rejected");
     if (failure) throw failure.reason;
   }
 
-  private async publishToConfiguration(kind: ConfigurationKind, caBundle: string): Promise<void> {
-    const found = await this.objects.update<Configuration>(
-      kind,
-      { name: this.operator },
-      ({ webhooks = [] }) => {
-        const trusting = webhooks.map((webhook) =>
-          this.isOurs(webhook.clientConfig)
-            ? { ...webhook, clientConfig: { ...webhook.clientConfig, caBundle } }
-            : webhook,
-        );
-        return jsonEqual(trusting, webhooks) ? undefined : { webhooks: trusting };
-      },
-    );
+  private async publishToConfiguration({ kind, name }: NeededConfiguration, caBundle: string): Promise<void> {
+    const found = await this.objects.update<Configuration>(kind, { name }, ({ webhooks = [] }) => {
+      const trusting = webhooks.map((webhook) =>
+        this.isOurs(webhook.clientConfig)
+          ? { ...webhook, clientConfig: { ...webhook.clientConfig, caBundle } }
+          : webhook,
+      );
+      return jsonEqual(trusting, webhooks) ? undefined : { webhooks: trusting };
+    });
     if (found?.webhooks?.some(({ clientConfig }) => this.isOurs(clientConfig))) return;
-    throw this.notInstalled(`no ${kind.kind} named ${this.operator} that calls the Service`);
+    throw this.notInstalled(`no ${kind.kind} named ${name} that calls the Service`);
   }
 
   private async publishToCrd(crd: string, caBundle: string): Promise<void> {
@@ -109,7 +104,7 @@ export class SelfManagedCertificates {
       const port = this.isOurs(clientConfig)
         ? valueAt(clientConfig, ["service", "port"])
         : this.webhooks.port;
-      return conversionSpec({ ...throughService(this.home, Number(port))(conversionPath), caBundle });
+      return conversionSpec({ ...throughService(this.ref, Number(port))(conversionPath), caBundle });
     });
   }
 
