@@ -5,7 +5,8 @@ export interface KeyPair {
   readonly key: string;
 }
 
-// Node can sign, but cannot build a certificate. These few DER values spare every user an X.509 library.
+// Node can sign, but cannot build a certificate. These few DER values take the place of an X.509
+// library, which would stay in the operator's memory for good after issuing one certificate.
 function der(tag: number, ...parts: Buffer[]): Buffer {
   const body = Buffer.concat(parts);
   const { length } = body;

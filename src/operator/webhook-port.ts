@@ -1,6 +1,6 @@
 import type { Transport, TransportOptions } from "../client/transport.js";
 import type { Webhooks } from "../webhooks/webhooks.js";
-import { installationOf } from "./definition.js";
+import type { Finding } from "../webhooks/wiring/findings.js";
 import type { Subject } from "./monitoring/subject.js";
 import type { Part } from "./part.js";
 
@@ -15,13 +15,24 @@ export class WebhookPort implements Part {
     private readonly connection: TransportOptions,
   ) {}
 
+  get findings(): readonly Finding[] {
+    return this.webhooks?.findings ?? [];
+  }
+
   async start(stopping: AbortSignal): Promise<void> {
     const { connection } = this;
     const { definition: operator, log, observer } = this.runtime;
     if (!operator.webhooks) return;
     const { Webhooks } = await import("../webhooks/webhooks.js");
-    const home = installationOf(operator, await this.transport.defaultNamespace());
-    this.webhooks = new Webhooks(operator.webhooks, { operator, home, connection, log, observer, stopping });
+    const namespace = await this.transport.defaultNamespace();
+    this.webhooks = new Webhooks(operator.webhooks, {
+      operator,
+      namespace,
+      connection,
+      log,
+      observer,
+      stopping,
+    });
     await this.webhooks.start().catch(async (error: unknown) => {
       await this.stop();
       throw error;

@@ -68,10 +68,7 @@ export function webhookManifests(operator: WithWebhooks, home: Home): WebhookMan
   ];
 }
 
-export function throughService(
-  { name, namespace }: Pick<Home, "name" | "namespace">,
-  port: number,
-): ClientConfig {
+function throughService({ name, namespace }: Pick<Home, "name" | "namespace">, port: number): ClientConfig {
   return (path) => ({ service: { name, namespace, path, port } });
 }
 
@@ -133,10 +130,13 @@ function webhookEntry(
 }
 
 /** A CRD's `spec.conversion`. */
-export function conversionSpec(clientConfig: object): object {
+export function conversionSpec(
+  clientConfig: object,
+  conversionReviewVersions: readonly string[] = ["v1"],
+): object {
   return {
     strategy: "Webhook",
-    webhook: { conversionReviewVersions: ["v1"], clientConfig },
+    webhook: { conversionReviewVersions, clientConfig },
   };
 }
 
@@ -160,12 +160,12 @@ interface NamedPermission {
   readonly apiGroup: string;
   readonly resource: string;
   readonly verbs: readonly string[];
-  readonly names: readonly string[];
+  readonly names?: readonly string[];
   readonly namespaced?: boolean;
-  readonly namespaces?: "own";
+  readonly namespaces?: "own" | readonly string[];
 }
 
-/** The rights to check the wiring and, with self-managed certificates, to keep it. Each is limited by name. */
+/** The rights to check the wiring and, with self-managed certificates, to keep it. */
 export function webhookPermissions(webhooks: WebhooksDefinition | undefined): NamedPermission[] {
   if (!webhooks) return [];
   const { names, certificate, conversions } = webhooks;
@@ -179,14 +179,17 @@ export function webhookPermissions(webhooks: WebhooksDefinition | undefined): Na
   const caller = (kind: { apiVersion: string; plural: string }, name: string): NamedPermission => ({
     apiGroup: groupOf(kind.apiVersion),
     resource: kind.plural,
-    verbs: certificate ? ["get"] : ["get", "patch"],
+    verbs: certificate ? ["get"] : ["get", "list", "watch", "patch"],
     names: [name],
     namespaced: false,
   });
   return [
     // RBAC can limit `create` to a name because the Secret is made by an apply, which has the name in its URL.
     ...(certificate ? [] : [own("secrets", names.secret, ["create", "get", "patch"])]),
-    own("services", names.service, ["get"]),
+    // Whether the Service that a CRD calls still exists tells a rename from a second installation.
+    conversions.size > 0 && !certificate
+      ? { apiGroup: "", resource: "services", verbs: ["get"], namespaces: ["*"] }
+      : own("services", names.service, ["get"]),
     ...configurationsOf(webhooks).map(({ kind, name }) => caller(kind, name)),
     ...[...conversions.keys()].map((crd) => caller(crdKind, crd)),
   ];

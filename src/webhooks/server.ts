@@ -40,8 +40,9 @@ export class WebhookServer {
     });
   }
 
-  get hasCertificate(): boolean {
-    return this.served !== undefined;
+  /** The PEM chain that it serves, once it has one. */
+  get certificate(): string | undefined {
+    return this.served?.cert;
   }
 
   /** New connections get this certificate, and open ones carry on. Throws if the key does not fit it. */

@@ -1,24 +1,22 @@
-import { backoffDelay } from "../base/backoff.js";
-import { loopbackCertificate, type KeyPair } from "../base/certificate.js";
+import { loopbackCertificate } from "../base/certificate.js";
 import type { Logger } from "../base/logger.js";
 import { toError } from "../base/to-error.js";
-import { pause } from "../client/abort.js";
 import { clientOn } from "../client/client.js";
 import { Transport, type TransportOptions } from "../client/transport.js";
 import type { WebhookObserver } from "./call.js";
-import { readCertificateFiles } from "./certificates/files.js";
-import { SelfManagedCertificates } from "./certificates/self-managed.js";
 import { reportMissingRoutes } from "./crd-conversion.js";
 import type { WebhooksDefinition } from "./definition.js";
 import { endpointsOf, type Endpoint } from "./endpoints.js";
 import { LoopbackRegistration } from "./loopback.js";
-import type { Home, WithWebhooks } from "./manifests.js";
+import type { WithWebhooks } from "./manifests.js";
 import { Objects } from "./objects.js";
 import { WebhookServer } from "./server.js";
+import { Upkeep } from "./upkeep.js";
+import type { Finding } from "./wiring/findings.js";
 
 export interface Setting {
   readonly operator: WithWebhooks;
-  readonly home: Home;
+  readonly namespace: string;
   readonly connection: TransportOptions;
   readonly log: Logger;
   readonly observer: WebhookObserver;
@@ -26,8 +24,6 @@ export interface Setting {
   readonly stopping: AbortSignal;
 }
 
-const filesInterval = 1_000;
-const secretInterval = 10_000;
 /** How long a stop waits for reviews that are under way. */
 const grace = 5_000;
 
@@ -37,24 +33,32 @@ export class Webhooks {
   private readonly transport: Transport;
   private readonly endpoints: Map<string, Endpoint>;
   private readonly server: WebhookServer;
+  private readonly upkeep: Upkeep;
   private registration: LoopbackRegistration | undefined;
 
   constructor(
     private readonly definition: WebhooksDefinition,
     private readonly setting: Setting,
   ) {
-    const { operator, connection, log, observer } = setting;
+    const { operator, namespace, connection, log, observer, stopping } = setting;
     this.transport = new Transport(connection);
     const client = clientOn(this.transport, operator.name);
     this.endpoints = endpointsOf(definition, { operator: operator.name, client, log, observer });
     this.server = new WebhookServer(this.endpoints, log);
+    const objects = new Objects(this.transport, operator.name, stopping);
+    this.upkeep = new Upkeep(definition, namespace, this.server, objects, log, stopping);
+  }
+
+  /** What stands between the API server and the webhooks, as of the last check. */
+  get findings(): readonly Finding[] {
+    return this.upkeep.findings.all;
   }
 
   /** Resolves once the server listens, or is stopping. While the Secret cannot be had, it says so and keeps trying. */
   async start(): Promise<void> {
     const { log, stopping } = this.setting;
-    const { loopback, certificate, conversions, host } = this.definition;
-    if (!loopback) await (certificate ? this.followFiles(certificate) : this.followSecret());
+    const { loopback, conversions, host } = this.definition;
+    if (!loopback) await this.upkeep.start();
     if (stopping.aborted) return;
     const port = await (loopback
       ? this.serveOnLoopback(loopback)
@@ -81,50 +85,5 @@ export class Webhooks {
     const port = await this.server.listen(0, "127.0.0.1");
     await this.registration.register(port, pair.cert);
     return port;
-  }
-
-  /** Reads the files again and again: a mounted Secret changes by a swap of links, which file watchers miss. */
-  private async followFiles({ certFile, keyFile }: { certFile: string; keyFile: string }): Promise<void> {
-    const load = async (): Promise<void> =>
-      this.server.useCertificate(await readCertificateFiles(certFile, keyFile));
-    await load();
-    void this.repeat(filesInterval, load);
-  }
-
-  /** Resolves after the first round that yields a certificate, even if it could not be published yet. */
-  private followSecret(): Promise<void> {
-    const { operator, home, stopping } = this.setting;
-    const objects = new Objects(this.transport, operator.name, stopping);
-    const certificates = new SelfManagedCertificates(objects, this.definition, home);
-    const interval = Math.min(secretInterval, this.definition.certificateLifetime / 30);
-    const serve = (pair: KeyPair): void => this.server.useCertificate(pair);
-    return new Promise((resolve) => {
-      const round = (): Promise<void> =>
-        certificates.sync(serve).finally(() => this.server.hasCertificate && resolve());
-      void this.repeat(interval, round).then(resolve);
-    });
-  }
-
-  /** Until stopping. A failure is logged when it is new, and is tried again sooner. */
-  private async repeat(interval: number, work: () => Promise<void>): Promise<void> {
-    const { log, stopping } = this.setting;
-    let failures = 0;
-    let complaint: string | undefined;
-    while (!stopping.aborted) {
-      try {
-        await work();
-        [failures, complaint] = [0, undefined];
-      } catch (thrown) {
-        const { message } = toError(thrown);
-        if (message !== complaint && !stopping.aborted) {
-          log.error({ error: message }, "cannot keep the webhooks' certificate current; trying again");
-        }
-        [failures, complaint] = [failures + 1, message];
-      }
-      await pause(
-        failures > 0 ? backoffDelay(failures, { initial: 250, max: interval }) : interval,
-        stopping,
-      );
-    }
   }
 }

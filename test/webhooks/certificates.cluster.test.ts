@@ -102,7 +102,7 @@ describeCluster("self-managed certificates, under the generated RBAC", () => {
       kubeConfig: cluster.kubeConfig,
       webhooks: { port: replicaPorts[0], host },
     });
-    expect(stray.logs.about("Apply what `crdkit manifests` prints")).toHaveLength(1);
+    expect(stray.logs.about("webhooks does not exist. Apply what")).toHaveLength(1);
     await expect.poll(() => write().catch(String)).toMatchObject(converted);
   });
 

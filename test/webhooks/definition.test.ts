@@ -56,12 +56,12 @@ const toCheckWiring = [
   "get services named deploy-example-com-webhooks in namespace home",
 ];
 
-test("self-managed certificates need rights to named objects only, and files only the right to read them", () => {
+test("self-managed certificates may write only named objects, and files need only the right to read", () => {
   expect(rules({ handlers: [check, ...conversions] })).toEqual([
-    "get, patch validatingwebhookconfigurations (admissionregistration.k8s.io) named deploy.example.com cluster-wide",
-    "get, patch customresourcedefinitions (apiextensions.k8s.io) named boxes.example.com cluster-wide",
+    "get services cluster-wide",
+    "get, list, patch, watch validatingwebhookconfigurations (admissionregistration.k8s.io) named deploy.example.com cluster-wide",
+    "get, list, patch, watch customresourcedefinitions (apiextensions.k8s.io) named boxes.example.com cluster-wide",
     "create, get, patch secrets named deploy-example-com-webhooks in namespace home",
-    "get services named deploy-example-com-webhooks in namespace home",
   ]);
   expect(rules({ handlers: [check], webhooks: { certificate: { certFile: "a", keyFile: "b" } } })).toEqual(
     toCheckWiring,

@@ -57,7 +57,12 @@ test("certificates that have all expired, or name another host, are replaced at 
   const later = now + 400 * day;
   expect(expiry(renewed(keyring, terms, later)!.current.cert)).toBeGreaterThan(later);
   const moved = renewed(keyring, { ...terms, host: "a-webhooks.ops.svc" }, now)!;
-  expect(new X509Certificate(moved.current.cert).subjectAltName).toBe("DNS:a-webhooks.ops.svc");
+  expect(new X509Certificate(moved.current.cert).subjectAltName).toBe(
+    "DNS:a-webhooks.ops.svc, DNS:a-webhooks.default.svc",
+  );
+  // A replica from before the rename is content with it, and stays trusted meanwhile.
+  expect(renewed(moved, terms, now)).toBeUndefined();
+  expect(moved.previous).toBe(keyring.current.cert);
 });
 
 test("a certificate can expire after 2049", () => {

@@ -8,6 +8,8 @@ export interface Check {
   readonly name: string;
   /** What is wrong, in words that anyone who can reach the port may read. */
   problem(): string | undefined | Promise<string | undefined>;
+  /** What is worth knowing, and does not fail the check. */
+  remarks?(): readonly string[];
 }
 
 export interface Verdict {
@@ -58,11 +60,28 @@ export function checksByPath(subject: Subject): ReadonlyMap<string, readonly Che
         ? undefined
         : (startup() ?? "not being served"),
   };
+  const findings = (broken?: boolean): string[] =>
+    subject.webhookPort.findings
+      .filter((finding) => broken === undefined || finding.broken === broken)
+      .map(({ message, error }) => (error ? `${message} (see the log)` : message));
+  const wiring: Check = {
+    name: "wiring",
+    problem: () => findings(true).join("; "),
+    remarks: () => findings(false),
+  };
+  // An unready pod leaves its Service, which would take the webhooks that still work down with the broken one.
+  // And an installer may wait for the pod to be ready before it applies the configurations.
+  const wiringRemarks: Check = { name: "wiring", problem: () => undefined, remarks: () => findings() };
 
   const live = [...ifCoordinated(handlers), ...custom(monitoring.liveness)];
-  const healthy = [...live, watches, ...ifCoordinated(leases)];
+  const healthy = [
+    ...live,
+    watches,
+    ...ifCoordinated(leases),
+    ...(subject.definition.webhooks ? [wiring] : []),
+  ];
   // Readiness routes webhook calls. It cannot wait for the caches, which may need those calls in order to fill.
-  const serving = subject.definition.webhooks ? [...live, webhooks] : [...healthy, running];
+  const serving = subject.definition.webhooks ? [...live, webhooks, wiringRemarks] : [...healthy, running];
   const ready = [...serving, ...custom(monitoring.readiness)];
   return new Map([
     ["/livez", live],
@@ -73,7 +92,12 @@ export function checksByPath(subject: Subject): ReadonlyMap<string, readonly Che
 
 export async function judge(checks: readonly Check[]): Promise<Verdict> {
   const problems = await Promise.all(checks.map(async (check) => check.problem()));
-  const lines = checks.map(({ name }, i) => (problems[i] ? `[-] ${name}: ${problems[i]}` : `[+] ${name}`));
+  const lines = checks.flatMap((check, i) => {
+    const { name } = check;
+    const remarks = (check.remarks?.() ?? []).map((remark) => `[!] ${name}: ${remark}`);
+    if (problems[i]) return [`[-] ${name}: ${problems[i]}`, ...remarks];
+    return remarks.length > 0 ? remarks : [`[+] ${name}`];
+  });
   const passed = problems.every((problem) => !problem);
   return { passed, text: [...lines, passed ? "ok" : "failed", ""].join("\n") };
 }

@@ -76,8 +76,19 @@ function measureHandlers({ observer, definition }: Subject, registry: AnyRegistr
   });
 }
 
-function measureWebhooks({ observer, definition: { webhooks } }: Subject, registry: AnyRegistry): void {
+function measureWebhooks(
+  { observer, webhookPort, definition: { webhooks } }: Subject,
+  registry: AnyRegistry,
+): void {
   if (!webhooks) return;
+  new Gauge({
+    name: "crdkit_webhook_wiring_faults",
+    help: "Faults that keep the API server from calling the webhooks. /healthz lists them.",
+    registers: [registry],
+    collect() {
+      this.set(webhookPort.findings.filter(({ broken }) => broken).length);
+    },
+  });
   const calls = new Counter({
     name: "crdkit_webhook_calls_total",
     help: "Calls of a webhook, by how they ended: allowed, denied, converted or failed.",

@@ -3,6 +3,7 @@ import type { TransportObserver } from "../../client/transport.js";
 import type { Engine } from "../../engine/engine.js";
 import type { Observer } from "../../engine/cluster.js";
 import type { WebhookObserver } from "../../webhooks/call.js";
+import type { Finding } from "../../webhooks/wiring/findings.js";
 import type { Coordinator } from "../coordination/coordinator.js";
 import type { OperatorDefinition } from "../definition.js";
 
@@ -13,7 +14,7 @@ export interface Subject {
   readonly engine: Engine;
   /** Undefined without coordination, and early in the start. */
   readonly coordinator: Coordinator | undefined;
-  readonly webhookPort: { readonly serving: boolean };
+  readonly webhookPort: { readonly serving: boolean; readonly findings: readonly Finding[] };
   readonly hooks: { readonly retries: number };
   readonly phase: "starting" | "running" | "stopping";
   /** The engine, the transport and the webhooks call whichever methods this has been given, so those unused cost nothing. */

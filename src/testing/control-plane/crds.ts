@@ -1,6 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { filesUnder, readFile } from "../../base/files.js";
 import { InputError } from "../../base/input-error.js";
+import { valueAt } from "../../base/json.js";
 import type { Client } from "../../client/client.js";
 import { ApiError, ignoreNotFound } from "../../client/errors.js";
 import { resourcePath } from "../../client/paths.js";
@@ -20,7 +21,7 @@ interface InstalledCrd {
   };
 }
 
-/** Creates or updates the CRDs, and resolves once the server serves every version of each. */
+/** Creates or updates the CRDs, and resolves once every version is served. A conversion that is in use stays. */
 export async function installCrds(client: Client, sources: CrdSource | readonly CrdSource[]): Promise<void> {
   const crds = await read([sources].flat());
   await Promise.all(crds.map(([crd, manifest]) => install(client, crd, manifest)));
@@ -61,12 +62,13 @@ function withListKind(source: object): object {
 async function install(client: Client, crd: Crd, manifest: CrdManifest): Promise<void> {
   const { name } = crd;
   const path = resourcePath(crdKind, { name });
+  const installed = await client.request<InstalledCrd>({ method: "GET", path }).catch(ignoreNotFound);
   await client.request({
     method: "PATCH",
     path,
     query: { fieldManager: "crdkit-testing", force: true },
     contentType: "application/apply-patch+yaml",
-    body: manifest,
+    body: keepingConversion(manifest, installed),
   });
 
   await waitUntil(
@@ -74,6 +76,14 @@ async function install(client: Client, crd: Crd, manifest: CrdManifest): Promise
       isEstablished(await client.request<InstalledCrd>({ method: "GET", path })) && isServed(client, crd),
     () => `the CRD ${name} is not served.`,
   );
+}
+
+/** A conversion with a caBundle leads to a running operator. Only a manifest with a caBundle of its own replaces it. */
+function keepingConversion(manifest: CrdManifest, installed: InstalledCrd | undefined): CrdManifest {
+  const isWired = (crd: unknown): boolean =>
+    Boolean(valueAt(crd, ["spec", "conversion", "webhook", "clientConfig", "caBundle"]));
+  if (!isWired(installed) || isWired(manifest)) return manifest;
+  return { ...manifest, spec: { ...manifest.spec, conversion: valueAt(installed, ["spec", "conversion"]) } };
 }
 
 function isEstablished({ metadata, status }: InstalledCrd): boolean {

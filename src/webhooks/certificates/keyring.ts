@@ -25,16 +25,21 @@ type SecretData = Readonly<Record<string, string>>;
 
 const formatVersion = "1";
 
+/** How many of a Service's earlier names the certificates keep. */
+const mostFormerHosts = 4;
+
 export function newKeyring(terms: Terms, now: number): Keyring {
   return keyring(undefined, issue(terms, now), terms, now);
 }
 
 /** The keyring to store in place of this one, or undefined if it can stay. */
 export function renewed({ current, next, renewAt }: Keyring, terms: Terms, now: number): Keyring | undefined {
-  const serves = ({ cert }: KeyPair): boolean =>
-    expiry(cert) > now && new X509Certificate(cert).checkHost(terms.host) !== undefined;
-  if (now < renewAt && serves(current)) return undefined;
-  return serves(next) ? keyring(current.cert, next, terms, now) : newKeyring(terms, now);
+  if (now < renewAt && serves(current, terms, now)) return undefined;
+  return keyring(current.cert, serves(next, terms, now) ? next : issue(terms, now, current), terms, now);
+}
+
+export function serves({ cert }: KeyPair, { host }: Terms, now: number): boolean {
+  return expiry(cert) > now && new X509Certificate(cert).checkHost(host) !== undefined;
 }
 
 /** As the `caBundle` field takes it. */
@@ -45,12 +50,18 @@ export function caBundleOf({ previous = "", current, next }: Keyring): string {
 function keyring(previous: string | undefined, current: KeyPair, terms: Terms, now: number): Keyring {
   // `current` has less left than usual if the operator was down, or the lifetime has been raised.
   const period = Math.min(terms.lifetime / 3, (expiry(current.cert) - now) / 2);
-  return { previous, current, next: issue(terms, now), renewAt: now + Math.floor(period) };
+  return { previous, current, next: issue(terms, now, current), renewAt: now + Math.floor(period) };
 }
 
-function issue({ host, lifetime }: Terms, now: number): KeyPair {
+/** It keeps its predecessor's names, or replicas from before a rename of the Service would replace it in turn. */
+function issue({ host, lifetime }: Terms, now: number, predecessor?: KeyPair): KeyPair {
+  const names = (predecessor && new X509Certificate(predecessor.cert).subjectAltName) ?? "";
+  const former = [...names.matchAll(/DNS:([\w.-]+)/g)]
+    .map(([, name]) => name!)
+    .filter((name) => name !== host);
+  const hosts = [host, ...former.slice(0, mostFormerHosts)];
   // Some clients pick from a bundle by subject, so no two are alike.
-  return selfSignedCertificate(`crdkit webhooks ${randomBytes(6).toString("hex")}`, [host], now + lifetime);
+  return selfSignedCertificate(`crdkit webhooks ${randomBytes(6).toString("hex")}`, hosts, now + lifetime);
 }
 
 function expiry(cert: string): number {
@@ -80,7 +91,7 @@ export function decodeKeyring(secret: string, data: SecretData = {}): Keyring | 
   if (text("crdkit-format") !== formatVersion) {
     throw new Error(
       `the Secret ${secret} was written by something else, or by a newer crdkit. ` +
-        "Delete it, or mount it and name its files in webhooks.certificate",
+        "Delete it, or mount it and name its folder in CRDKIT_WEBHOOK_CERT_DIR",
     );
   }
   const pair = (name: string): KeyPair => ({ cert: text(`${name}.crt`), key: text(`${name}.key`) });
