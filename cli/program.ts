@@ -9,6 +9,7 @@ import { addExplain } from "./commands/explain.js";
 import { addGen } from "./commands/gen.js";
 import { addInit } from "./commands/init.js";
 import { addManifests } from "./commands/manifests.js";
+import { addMigrate } from "./commands/migrate.js";
 import { addPlan } from "./commands/plan.js";
 import { addRelease } from "./commands/release.js";
 import { addRun } from "./commands/run.js";
@@ -27,6 +28,7 @@ const commands = [
   addExplain,
   addPlan,
   addManifests,
+  addMigrate,
   addRelease,
 ];
 
