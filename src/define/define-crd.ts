@@ -30,6 +30,7 @@ const identityOptions = {
   categories: true,
   labels: true,
   annotations: true,
+  conversion: true,
 } as const;
 const versionOptions = {
   spec: true,
@@ -118,7 +119,13 @@ function build(definition: Definition): DefinedCrd {
       apiVersion: "apiextensions.k8s.io/v1",
       kind: "CustomResourceDefinition",
       metadata: { name: `${plural}.${group}`, labels, annotations },
-      spec: { group, names, scope, versions: built.map(({ entry }) => entry) },
+      spec: {
+        group,
+        names,
+        scope,
+        conversion: conversionOf(definition),
+        versions: built.map(({ entry }) => entry),
+      },
     }),
   ) as DefinedCrd;
 
@@ -148,6 +155,15 @@ function versionsOf(definition: Definition): [name: string, version: AnyVersion]
     checkOptions(`The version ${name}`, entry, { ...versionOptions, storage: true, served: true });
     return [name, { storage: entries.length === 1, ...entry }];
   });
+}
+
+/** It says just what the operator would write, so that neither changes a field of the other's. */
+function conversionOf({ conversion }: CrdIdentity): object | undefined {
+  if (conversion === undefined) return undefined;
+  checkOptions("conversion", conversion, { service: true, namespace: true, port: true });
+  const { service: name, namespace, port = 9443 } = conversion;
+  const clientConfig = { service: { name, namespace, path: "/convert", port } };
+  return { strategy: "Webhook", webhook: { conversionReviewVersions: ["v1"], clientConfig } };
 }
 
 const hasTaggedUnion = anywhere((schema) => taggedUnionOf(schema) !== undefined);

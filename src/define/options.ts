@@ -93,4 +93,9 @@ export interface CrdIdentity {
   readonly labels?: Readonly<Record<string, string>>;
   /** Of the CRD itself. */
   readonly annotations?: Readonly<Record<string, string>>;
+  /**
+   * The Service of the operator whose `onConvert` handlers convert this kind; `port` defaults to 9443. With it, the API
+   * server refuses what it cannot convert yet. Default: the operator sets `spec.conversion` when it starts.
+   */
+  readonly conversion?: { readonly service: string; readonly namespace: string; readonly port?: number };
 }
