@@ -154,6 +154,6 @@ export class Rewriter {
     if (!this.options.updateManagedFields || !this.isManagedElsewhere(object)) return undefined;
     const { apiVersion } = this.kind;
     const managedFields = object.metadata.managedFields!.map((entry) => ({ ...entry, apiVersion }));
-    return { metadata: { managedFields } } as JsonObject;
+    return { metadata: { managedFields } };
   }
 }

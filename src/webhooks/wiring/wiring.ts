@@ -174,7 +174,7 @@ export class WiringCheck {
     });
     const target = written && targetOf(written);
     if (judged && !jsonEqual(judged.service, target?.service)) {
-      this.log.warn(
+      this.log.info(
         `the conversion of the CRD ${name} led elsewhere, and now calls ${describeService(to.ref)}. If the CRD's ` +
           "file declares spec.conversion, make it say the same, or applying it again will conflict or undo this",
       );
