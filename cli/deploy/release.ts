@@ -2,7 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { InputError, reasonOf, type Notify } from "../../src/base/input-error.js";
 import { own, type JsonObject } from "../../src/base/json.js";
 import { ApiError, NotFoundError } from "../../src/client/errors.js";
-import { listPages } from "../../src/client/list.js";
+import { listAll } from "../../src/client/list.js";
 import { Transport, type KubeConfigSource } from "../../src/client/transport.js";
 import { updateObject } from "../../src/client/write.js";
 import { finalizerName, stateAnnotation } from "../../src/core/annotation.js";
@@ -105,7 +105,7 @@ async function findHeld(
     };
     try {
       for (const namespace of new Set(!namespaces || namespaces.some(isGlob) ? [undefined] : namespaces)) {
-        await listPages(transport, descriptor, { namespace }, collect);
+        collect(await listAll(transport, descriptor, { namespace }));
       }
     } catch (error) {
       if (!(error instanceof NotFoundError)) throw error;

@@ -6,7 +6,7 @@ spec:
   group: web.example.com
   names: { kind: WebApp, plural: webapps, singular: webapp }
   scope: Namespaced
-  # The operator fills in its namespace and caBundle. Until then, v1alpha1 is refused rather than stored unconverted.
+  # Name the operator's namespace here. Until it has added its caBundle, v1alpha1 is refused, not stored unconverted.
   conversion:
     strategy: Webhook
     webhook:

@@ -32,7 +32,7 @@ export async function loadAccess(source?: KubeConfigSource): Promise<Access> {
 
   const candidates = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   const listed = candidates.length > 0;
-  if (!listed) candidates.push(join(homedir(), ".kube", "config"));
+  if (!listed) candidates.push(join(homeFolder(), ".kube", "config"));
   const files = candidates.filter((file) => existsSync(file));
   const documents = await Promise.all(files.map(readDocument));
   // A mistyped KUBECONFIG must not lead to some other cluster.
@@ -42,6 +42,15 @@ export async function loadAccess(source?: KubeConfigSource): Promise<Access> {
   throw new Error(
     `No cluster to talk to: there is no ${candidates.join(" or ")}. Set KUBECONFIG to a kubeconfig file, pass the kubeConfig option, or run in a pod.`,
   );
+}
+
+/** A container may run as a user who has neither HOME nor an entry in /etc/passwd. */
+function homeFolder(): string {
+  try {
+    return homedir();
+  } catch {
+    return "/";
+  }
 }
 
 /** A pod's own service account, whose files are in `directory`. */
