@@ -1,8 +1,7 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { join, sep } from "node:path";
 import { format } from "prettier";
 import { exportName, kindFile } from "../../codegen/model/layout.js";
-import { packageJson, packageRoot } from "../../codegen/own-package.js";
+import { packageJson } from "../../codegen/own-package.js";
+import { filledTemplates } from "../templates.js";
 import type { Dependency } from "./dependency.js";
 import type { Subject } from "./subject.js";
 
@@ -28,30 +27,18 @@ export async function projectFiles(project: Project): Promise<Map<string, string
     CLASS: local,
     MODULE: kindFile(subject).replace(/\.ts$/, ".js"),
   };
-  const filled = (template: string): string =>
-    template.replace(/__([A-Z]+)__/g, (placeholder, key: string) => values[key] ?? placeholder);
   const files = new Map<string, string | Uint8Array>(subject.files);
-  for (const template of [...templatesIn("common"), ...templatesIn(subject.template)]) {
-    const [path, text] = template.map(filled) as [string, string];
+  for (const [path, text] of ["common", subject.template].flatMap((name) => filledTemplates(name, values))) {
     files.set(path, /\.(ts|md)$/.test(path) ? await format(text, { filepath: path }) : text);
   }
   if (dependency.tarball) files.set(dependency.spec.slice("file:".length), dependency.tarball);
   return files.set("package.json", `${JSON.stringify(projectPackage(project), null, 2)}\n`);
 }
 
-/** A template's `dot-name` becomes `.name`, which npm would treat specially or leave out of the package. */
-function templatesIn(name: string): [path: string, text: string][] {
-  const folder = join(packageRoot, "templates", name);
-  return readdirSync(folder, { recursive: true, encoding: "utf8" })
-    .filter((path) => statSync(join(folder, path)).isFile())
-    .map((path) => [
-      path.replaceAll(sep, "/").replace(/^dot-/, "."),
-      readFileSync(join(folder, path), "utf8"),
-    ]);
-}
-
 function projectPackage({ packageName, subject, dependency }: Project): object {
   const fromModule = subject.module ? ` --crd-module ${subject.module}` : "";
+  // Someone else's CRDs are installed and upgraded by their owner.
+  const withCrds = subject.module ? " --crd crds" : "";
   const tools = ["@types/node", "esbuild", "tsx", "typescript", ...(subject.module ? ["zod"] : [])];
   const tested = { ...packageJson.dependencies, ...packageJson.devDependencies };
   return {
@@ -67,6 +54,7 @@ function projectPackage({ packageName, subject, dependency }: Project): object {
       dev: `crdkit dev src/operator.ts --rbac${fromModule}`,
       start: "crdkit run src/operator.ts",
       build: "node build.js",
+      chart: `npm run gen && crdkit manifests src/operator.ts${withCrds} --format helm --out chart`,
     },
     dependencies: { crdkit: dependency.spec },
     devDependencies: Object.fromEntries(tools.map((name) => [name, tested[name]])),

@@ -13,12 +13,25 @@ const rbacGroup = "rbac.authorization.k8s.io";
 
 /** The operator's ServiceAccount, and a role with its binding for each place where it needs rights. */
 export function rbacManifests(operator: OperatorDefinition, installation: Installation): Manifest[] {
-  const { name, namespace: home, labels } = installation;
-  const rules = rulesOf(operator, home);
-  const roles = [...new Set(rules.map(({ namespace }) => namespace))].flatMap((namespace) => {
+  const rules = rulesOf(operator, installation.namespace);
+  return [serviceAccount(installation), ...roleManifests(rules, installation, () => installation.name)];
+}
+
+export function serviceAccount({ name, namespace, labels }: Installation): Manifest {
+  return { apiVersion: "v1", kind: "ServiceAccount", metadata: { name, namespace, labels } };
+}
+
+/** Grants rules to the ServiceAccount. `nameIn` names the role of a namespace, or the ClusterRole. */
+export function roleManifests(
+  rules: readonly Rule[],
+  account: Installation,
+  nameIn: (namespace: string | undefined) => string,
+): Manifest[] {
+  return [...new Set(rules.map(({ namespace }) => namespace))].flatMap((namespace) => {
     const apiVersion = `${rbacGroup}/v1`;
     const kind = namespace === undefined ? "ClusterRole" : "Role";
-    const metadata = { name, ...(namespace && { namespace }), labels };
+    const name = nameIn(namespace);
+    const metadata = { name, ...(namespace && { namespace }), labels: account.labels };
     return [
       {
         apiVersion,
@@ -31,14 +44,10 @@ export function rbacManifests(operator: OperatorDefinition, installation: Instal
         kind: `${kind}Binding`,
         metadata,
         roleRef: { apiGroup: rbacGroup, kind, name },
-        subjects: [{ kind: "ServiceAccount", name, namespace: home }],
+        subjects: [{ kind: "ServiceAccount", name: account.name, namespace: account.namespace }],
       },
     ];
   });
-  return [
-    { apiVersion: "v1", kind: "ServiceAccount", metadata: { name, namespace: home, labels } },
-    ...roles,
-  ];
 }
 
 function policyRule({ apiGroup, resource, name, verbs }: Rule): object {

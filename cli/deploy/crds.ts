@@ -1,0 +1,38 @@
+import { InputError } from "../../src/base/input-error.js";
+import { manifestOf } from "../../src/crd/bundle.js";
+import type { Crd } from "../../src/crd/crd.js";
+import type { Manifest } from "../../src/operator/permissions/rbac.js";
+import { dnsSubdomain } from "../../src/schema/metadata/names.js";
+import { conversionPath } from "../../src/webhooks/definition.js";
+import { conversionSpec, crdKind, throughService } from "../../src/webhooks/manifests.js";
+import type { Setup } from "./workload.js";
+
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration";
+
+/**
+ * A CRD to install with the operator. If the operator converts it, `spec.conversion` says what the operator would
+ * write, but for the caBundle. So applying it again changes nothing, and no object is ever stored unconverted.
+ */
+export function crdManifest(crd: Crd, { operator: { webhooks }, installation }: Setup): Manifest {
+  if (!dnsSubdomain.test(crd.name)) {
+    const reason = `the CRD's plural and group must form ${dnsSubdomain.expected}`;
+    throw new InputError(crd.document.placeOf(["spec"]), reason);
+  }
+  const { metadata, spec } = manifestOf(crd) as Pick<Manifest, "metadata"> & { spec: object };
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => key !== lastApplied);
+  const conversion =
+    webhooks?.conversions.has(crd.name) &&
+    conversionSpec(
+      throughService({ ...installation, name: webhooks.names.service }, webhooks.port)(conversionPath),
+    );
+  return {
+    apiVersion: crdKind.apiVersion,
+    kind: crdKind.kind,
+    metadata: {
+      name: crd.name,
+      ...(metadata.labels && { labels: metadata.labels }),
+      ...(annotations.length > 0 && { annotations: Object.fromEntries(annotations) }),
+    },
+    spec: { ...spec, ...(conversion && { conversion }) },
+  };
+}
