@@ -1,5 +1,6 @@
 import { isList, isRecord } from "../../src/base/json.js";
 import type { Crd } from "../../src/crd/crd.js";
+import type { Installation } from "../../src/operator/definition.js";
 import { rulesOf } from "../../src/operator/permissions/derive.js";
 import { roleManifests, serviceAccount, type Manifest } from "../../src/operator/permissions/rbac.js";
 import { configurationsOf, webhookManifests } from "../../src/webhooks/manifests.js";
@@ -39,7 +40,7 @@ export function kustomizeFiles(setup: Setup, crds: readonly Crd[]): Map<string, 
   }
   if (elsewhere.length > 0) {
     files.set(`${keepNamespaces}/kustomization.yaml`, toYaml([{ ...kustomization, resources: ["patches.yaml"] }]));
-    files.set(`${keepNamespaces}/patches.yaml`, toYaml(elsewhere.map(puttingBack)));
+    files.set(`${keepNamespaces}/patches.yaml`, toYaml([...elsewhere.map(puttingBack), rebinding(elsewhere, installation)]));
   }
   return files;
 }
@@ -69,6 +70,16 @@ function puttingBack({ metadata: { name, namespace } }: Manifest): object {
     target: { kind: "Role|RoleBinding", name },
     patch: toYaml([[{ op: "replace", path: "/metadata/namespace", value: namespace }]]),
   };
+}
+
+/** kustomize renames a binding's subject only if it finds the account in the namespace that the subject names. */
+function rebinding(roles: readonly Manifest[], { name }: Installation): object {
+  const source = { kind: "ServiceAccount", name, fieldPath: "metadata.namespace" };
+  const targets = roles.map(({ metadata }) => ({
+    select: { kind: "RoleBinding", name: metadata.name },
+    fieldPaths: ["subjects.0.namespace"],
+  }));
+  return { apiVersion: "builtin", kind: "ReplacementTransformer", metadata: { name }, replacements: [{ source, targets }] };
 }
 
 /**

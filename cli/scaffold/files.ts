@@ -12,14 +12,21 @@ interface Project {
   readonly dependency: Dependency;
 }
 
+/** Helm's limit on the name of a release. */
+const longestRelease = 53;
+
 /** All files of a new project but the generated ones, by path. */
 export async function projectFiles(project: Project): Promise<Map<string, string | Uint8Array>> {
   const { packageName, name, subject, dependency } = project;
   const exported = exportName(subject.kind);
   const local = exported === "Operator" ? "OperatorResource" : exported;
-  // All of these have been checked to be names, so they are safe in code, YAML and shell alike.
+  // What comes from the user has been checked to be names, so they are safe in code, YAML and shell alike.
   const values: Readonly<Record<string, string>> = {
     PACKAGE: packageName,
+    RELEASE: packageName.slice(0, longestRelease).replace(/-$/, ""),
+    ADVICE: subject.module
+      ? "The chart installs and upgrades the CRDs, and leaves them in place when it is uninstalled."
+      : "The cluster needs the CRDs in `crds/`. If it has none yet, run `kubectl apply --server-side -f crds/`.",
     SOURCE: subject.module ?? "crds/",
     NAME: name,
     KIND: subject.kind,

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadAll } from "js-yaml";
 import { beforeAll, describe, expect, inject, onTestFinished, test } from "vitest";
@@ -7,6 +7,7 @@ import { startFaultProxy } from "../../src/testing/proxy/fault-proxy.js";
 import { widgetCrd } from "../client/fixtures.js";
 import { applyManifest } from "../deploy/apply.js";
 import { cluster } from "../support/cluster.js";
+import { buildImage } from "./image.js";
 import { run, start } from "./shell.js";
 import { authoringCode, crdkit, edit, generatorPackages } from "./support.js";
 
@@ -44,7 +45,7 @@ describe("a new project", () => {
   test("has an image without the generator, which validates and runs under its manifests", async () => {
     const check = `import { Greeting } from "../generated/greeter.example.com/v1/Greeting.js";
       for (const to of [" ", "Hello"]) console.log(Greeting.validate(new Greeting({ metadata: { name: "a" }, spec: { to } })));`;
-    const { image, command } = await buildImage((context) =>
+    const { image, command } = await buildImage(project, (context) =>
       edit(join(context, "src/main.ts"), "await operator", `${check}\nawait operator`),
     );
     const sources = readdirSync(image)
@@ -113,21 +114,3 @@ describe("a new project", () => {
     expect(usersCluster.requests).toEqual([]);
   });
 });
-
-/** Does what the Dockerfile says, with folders for its two stages. Only the second is left. */
-async function buildImage(adjust: (context: string) => void) {
-  const [context, image] = [join(root, "build-stage"), join(root, "image")];
-  const dockerfile = readFileSync(join(project, "Dockerfile"), "utf8");
-  const instructions = (name: string) =>
-    [...dockerfile.matchAll(new RegExp(`^${name} (.*)`, "gm"))].map(([, text]) => text!);
-  expect(instructions("COPY")).toEqual([". .", "--from=build /app/dist ."]);
-
-  const ignored = readFileSync(join(project, ".dockerignore"), "utf8").trim().split("\n");
-  const filter = (path: string) => !ignored.some((name) => path === join(project, name));
-  cpSync(project, context, { recursive: true, filter });
-  adjust(context);
-  for (const step of instructions("RUN")) await run(context, ["sh", "-c", step]);
-  cpSync(join(context, "dist"), image, { recursive: true });
-  rmSync(context, { recursive: true });
-  return { image, command: JSON.parse(instructions("CMD")[0]!) as string[] };
-}

@@ -3,6 +3,10 @@ import { once } from "node:events";
 import { delimiter } from "node:path";
 import process from "node:process";
 
+export const userPath = process.env.PATH?.split(delimiter)
+  .filter((folder) => !folder.includes("node_modules"))
+  .join(delimiter);
+
 /** A user's environment: nothing of this checkout's npm script, and no cluster unless a test names one. */
 const baseEnv = {
   ...Object.fromEntries(
@@ -10,9 +14,7 @@ const baseEnv = {
       ([name]) => !/^(npm_(?!config_(registry|cache)$)|INIT_CWD|VITEST|NODE_(ENV|PATH))/.test(name),
     ),
   ),
-  PATH: process.env.PATH?.split(delimiter)
-    .filter((folder) => !folder.includes("node_modules"))
-    .join(delimiter),
+  PATH: userPath,
   KUBECONFIG: "/no-cluster",
   NO_COLOR: "1",
   npm_config_audit: "false",

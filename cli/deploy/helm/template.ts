@@ -85,8 +85,11 @@ function isSplice(node: unknown): node is string {
   return typeof node === "string" && node.startsWith(spliceMark);
 }
 
+/** A few words, such as a rule's verbs, share a line. */
 function takesLines(node: unknown): boolean {
-  return isSplice(node) || ((isList(node) || isRecord(node)) && Object.keys(node).length > 0);
+  const isWord = (item: unknown): boolean => typeof item === "string" && /^[\w./-]*$/.test(item) && !item.includes(mark);
+  if (isList(node)) return node.length > 8 || !node.every(isWord);
+  return isSplice(node) || (isRecord(node) && Object.keys(node).length > 0);
 }
 
 function scalar(value: unknown, indent: string): string {
@@ -95,7 +98,7 @@ function scalar(value: unknown, indent: string): string {
     // Helm deletes `<no value>` from what it renders, and trims the end of each document.
     if (/<no value>|\s$/.test(value)) return quoted(value);
   }
-  const yaml = dump([value], { lineWidth: -1 }).slice("- ".length, -1);
+  const yaml = dump([value], { lineWidth: -1, ...(isList(value) && { flowLevel: 1 }) }).slice("- ".length, -1);
   return literal(yaml).replace(/\n(?!\n)/g, `\n${indent}`);
 }
 
