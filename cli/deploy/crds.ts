@@ -4,7 +4,7 @@ import type { Crd } from "../../src/crd/crd.js";
 import type { Manifest } from "../../src/operator/permissions/rbac.js";
 import { dnsSubdomain } from "../../src/schema/metadata/names.js";
 import { conversionPath } from "../../src/webhooks/definition.js";
-import { conversionSpec, crdKind, throughService } from "../../src/webhooks/manifests.js";
+import { conversionSpec, crdKind } from "../../src/webhooks/manifests.js";
 import type { Setup } from "./workload.js";
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration";
@@ -20,11 +20,8 @@ export function crdManifest(crd: Crd, { operator: { webhooks }, installation }: 
   }
   const { metadata, spec } = manifestOf(crd) as Pick<Manifest, "metadata"> & { spec: object };
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => key !== lastApplied);
-  const conversion =
-    webhooks?.conversions.has(crd.name) &&
-    conversionSpec(
-      throughService({ ...installation, name: webhooks.names.service }, webhooks.port)(conversionPath),
-    );
+  const { namespace } = installation;
+  const service = { name: webhooks?.names.service, namespace, path: conversionPath, port: webhooks?.port };
   return {
     apiVersion: crdKind.apiVersion,
     kind: crdKind.kind,
@@ -33,6 +30,6 @@ export function crdManifest(crd: Crd, { operator: { webhooks }, installation }: 
       ...(metadata.labels && { labels: metadata.labels }),
       ...(annotations.length > 0 && { annotations: Object.fromEntries(annotations) }),
     },
-    spec: { ...spec, ...(conversion && { conversion }) },
+    spec: { ...spec, ...(webhooks?.conversions.has(crd.name) && { conversion: conversionSpec({ service }) }) },
   };
 }
