@@ -24,7 +24,9 @@ export function addManifests(program: Command): void {
   const formats = ["yaml", "helm", "kustomize"];
   program
     .command("manifests")
-    .description("make an operator's RBAC, Deployment and webhooks: as YAML, a Helm chart or a kustomize base")
+    .description(
+      "make an operator's RBAC, Deployment and webhooks: as YAML, a Helm chart or a kustomize base",
+    )
     .addArgument(operatorArgument())
     .addOption(new Option("--format <format>", "what to make").choices(formats).default("yaml"))
     .option("--out <folder>", "where the chart or the base goes", parsePath)
@@ -41,7 +43,9 @@ export function addManifests(program: Command): void {
       const { readCrds } = await import("../../codegen/read/crds.js");
       const operator = await keepingStdoutClean(() => loadOperator(file));
       const crds = flags.crd ? await readCrds(flags.crd, printNotice) : [];
-      await (flags.out === undefined ? printYaml(operator, crds, flags) : write(flags.out, operator, crds, flags));
+      await (flags.out === undefined
+        ? printYaml(operator, crds, flags)
+        : write(flags.out, operator, crds, flags));
     });
 }
 
@@ -66,7 +70,12 @@ async function printYaml(operator: Operator, crds: readonly Crd[], flags: Manife
   }
 }
 
-async function write(out: string, operator: Operator, crds: readonly Crd[], flags: ManifestsFlags): Promise<void> {
+async function write(
+  out: string,
+  operator: Operator,
+  crds: readonly Crd[],
+  flags: ManifestsFlags,
+): Promise<void> {
   const { setupOf } = await import("../deploy/manifests.js");
   const { chartFiles } = await import("../deploy/helm/chart.js");
   const { keepNamespaces, kustomizeFiles } = await import("../deploy/kustomize.js");

@@ -30,6 +30,9 @@ export function crdManifest(crd: Crd, { operator: { webhooks }, installation }: 
       ...(metadata.labels && { labels: metadata.labels }),
       ...(annotations.length > 0 && { annotations: Object.fromEntries(annotations) }),
     },
-    spec: { ...spec, ...(webhooks?.conversions.has(crd.name) && { conversion: conversionSpec({ service }) }) },
+    spec: {
+      ...spec,
+      ...(webhooks?.conversions.has(crd.name) && { conversion: conversionSpec({ service }) }),
+    },
   };
 }

@@ -39,8 +39,14 @@ export function kustomizeFiles(setup: Setup, crds: readonly Crd[]): Map<string, 
     files.set("references.yaml", about + toYaml([references(setup)]));
   }
   if (elsewhere.length > 0) {
-    files.set(`${keepNamespaces}/kustomization.yaml`, toYaml([{ ...kustomization, resources: ["patches.yaml"] }]));
-    files.set(`${keepNamespaces}/patches.yaml`, toYaml([...elsewhere.map(puttingBack), rebinding(elsewhere, installation)]));
+    files.set(
+      `${keepNamespaces}/kustomization.yaml`,
+      toYaml([{ ...kustomization, resources: ["patches.yaml"] }]),
+    );
+    files.set(
+      `${keepNamespaces}/patches.yaml`,
+      toYaml([...elsewhere.map(puttingBack), rebinding(elsewhere, installation)]),
+    );
   }
   return files;
 }
@@ -79,7 +85,12 @@ function rebinding(roles: readonly Manifest[], { name }: Installation): object {
     select: { kind: "RoleBinding", name: metadata.name },
     fieldPaths: ["subjects.0.namespace"],
   }));
-  return { apiVersion: "builtin", kind: "ReplacementTransformer", metadata: { name }, replacements: [{ source, targets }] };
+  return {
+    apiVersion: "builtin",
+    kind: "ReplacementTransformer",
+    metadata: { name },
+    replacements: [{ source, targets }],
+  };
 }
 
 /**

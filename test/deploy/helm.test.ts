@@ -18,7 +18,9 @@ const everything = {
     ConfigMap.onMutate({ id: "m" }, nothing),
     ...boxes.conversions,
   ],
-  permissions: [{ apiGroup: "", resource: "pods", verbs: ["get"], names: ["{{ .Values }}"], namespaces: "own" }],
+  permissions: [
+    { apiGroup: "", resource: "pods", verbs: ["get"], names: ["{{ .Values }}"], namespaces: "own" },
+  ],
 };
 
 function chartOf(options: object, crds: object[] = [], flags = {}) {
@@ -49,7 +51,8 @@ describe.skipIf(!helmProgram)("the chart", () => {
   ])("of an operator with %s renders its plain manifests, also for other namespaces", async (_, options) => {
     const flags = { image: "registry.example.com:5000/shop:1.10@sha256:0a" };
     const { render } = chartOf(options, [], flags);
-    const plain = (more = {}) => manifests(operatorOf({ ...options, ...more }), { ...flags, namespace: "ops" });
+    const plain = (more = {}) =>
+      manifests(operatorOf({ ...options, ...more }), { ...flags, namespace: "ops" });
     expect(essence(await render())).toEqual(essence(plain()));
 
     const namespaces = ["no", "123"];
@@ -118,7 +121,8 @@ describe.skipIf(!helmProgram)("the chart", () => {
 
   test("with cert-manager wires up the certificate, and takes away the rights to manage one", async () => {
     const objects = await chartOf(everything, [boxes.crd]).render({ certManager: { enabled: true } });
-    const named = (kind: string, name: string) => objects.find((it) => it.kind === kind && it.metadata.name === name);
+    const named = (kind: string, name: string) =>
+      objects.find((it) => it.kind === kind && it.metadata.name === name);
     const { spec } = named("Certificate", "shop-webhooks");
     expect(spec.dnsNames).toEqual(["shop-webhooks.ops.svc"]);
     const ca = named("Certificate", named("Issuer", spec.issuerRef.name).spec.ca.secretName);
@@ -154,27 +158,49 @@ describe.skipIf(!helmProgram)("the chart", () => {
   test("gives no two releases the same object, or the same pods", async () => {
     const { render } = chartOf(everything);
     const long = "x".repeat(51);
-    const places = [["a", "ops"], ["a", "dev"], ["1.b", "ops"], [`${long}-1`, "ops"], [`${long}-2`, "ops"]];
-    const values = { watchNamespaces: ["ops", "vault"], serviceMonitor: { enabled: true }, certManager: { enabled: true } };
-    const objects = (await Promise.all(places.map(([name, namespace]) => render(values, name, namespace)))).flat();
+    const places = [
+      ["a", "ops"],
+      ["a", "dev"],
+      ["1.b", "ops"],
+      [`${long}-1`, "ops"],
+      [`${long}-2`, "ops"],
+    ];
+    const values = {
+      watchNamespaces: ["ops", "vault"],
+      serviceMonitor: { enabled: true },
+      certManager: { enabled: true },
+    };
+    const objects = (
+      await Promise.all(places.map(([name, namespace]) => render(values, name, namespace)))
+    ).flat();
     const ids = objects.map(({ kind, metadata }) => [kind, metadata.namespace, metadata.name].join(" "));
     expect(ids).toEqual([...new Set(ids)]);
     for (const { kind, metadata, spec } of objects) {
       if (kind === "Service") expect(metadata.name).toMatch(/^[a-z][-a-z\d]{0,62}$/);
-      if (spec?.selector) expect(JSON.stringify(spec.selector)).toContain(`"${metadata.labels["app.kubernetes.io/instance"]}"`);
+      if (spec?.selector)
+        expect(JSON.stringify(spec.selector)).toContain(`"${metadata.labels["app.kubernetes.io/instance"]}"`);
     }
   });
 
   test("leaves a CRD's text as it is, and keeps the CRD on uninstall", async () => {
     const texts = [
-      ...['{{ fail "run" }}', "{{{{{ }} {{- x -}} {{/*", "a <no value> b", "a\n---\nb: {{\n\n  c", " lead\nx"],
+      ...[
+        '{{ fail "run" }}',
+        "{{{{{ }} {{- x -}} {{/*",
+        "a <no value> b",
+        "a\n---\nb: {{\n\n  c",
+        " lead\nx",
+      ],
       ...["yes", "1e3", "", "# x", "\0\u0085\u2028é😀", "a\r\nb\t", "__CHART__", "last\n\n"],
     ];
-    const properties = Object.fromEntries(texts.map((text) => [text, { enum: [text], type: "string", description: text }]));
+    const properties = Object.fromEntries(
+      texts.map((text) => [text, { enum: [text], type: "string", description: text }]),
+    );
     const source = crd({ schema: object({ spec: object(properties) }, { description: "the end\n" }) });
-    source.metadata.annotations = { note: "{{ .Release.Name }}" };
+    const note = "{{ .Release.Name }}";
+    source.metadata.annotations = { note, "helm.sh/hook": "pre-upgrade" };
     const rendered = ofKind(await chartOf({ handlers }, [source]).render(), "CustomResourceDefinition");
     expect(rendered.spec).toEqual(source.spec);
-    expect(rendered.metadata.annotations).toEqual({ ...source.metadata.annotations, "helm.sh/resource-policy": "keep" });
+    expect(rendered.metadata.annotations).toEqual({ note, "helm.sh/resource-policy": "keep" });
   });
 });

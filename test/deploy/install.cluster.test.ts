@@ -22,7 +22,8 @@ async function setUp(name: string) {
     handlers: [Box.onDelete({ id: "clean" }, nothing), stamp, ...conversions],
     webhooks: { port, host: "127.0.0.1" },
   };
-  const liveCrd = () => cluster.request("GET", `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/boxes.${name}`);
+  const liveCrd = () =>
+    cluster.request("GET", `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/boxes.${name}`);
   const box = () => client.get(Box, { name: "a", namespace }) as Promise<any>;
 
   /** There are no pods here, so the operator runs in this process, with the Deployment's account and environment. */
@@ -38,9 +39,13 @@ async function setUp(name: string) {
     await running.operator.start();
 
     const old = { metadata: { name: "a", namespace }, spec: { width: 3 } };
-    await expect.poll(() => client.create(Alpha, old, { dryRun: true })).toMatchObject({ metadata: { labels: { stamped: "yes" } } });
+    await expect
+      .poll(() => client.create(Alpha, old, { dryRun: true }))
+      .toMatchObject({ metadata: { labels: { stamped: "yes" } } });
     await client.create(Alpha, old);
-    await expect.poll(box).toMatchObject({ metadata: { finalizers: [expect.any(String)] }, spec: { size: { across: 3 } } });
+    await expect
+      .poll(box)
+      .toMatchObject({ metadata: { finalizers: [expect.any(String)] }, spec: { size: { across: 3 } } });
     expect(running.complaints.filter(({ msg }) => msg.includes("RBAC"))).toEqual([]);
     return running.operator;
   }
@@ -66,26 +71,41 @@ async function setUp(name: string) {
 }
 
 describeCluster("installing", () => {
-  test.skipIf(!helmProgram)("with Helm: a release works, upgrades its CRD, and leaves the data behind", async () => {
-    const s = await setUp("helm.deploy.test");
-    const install = (crd: object) => {
-      s.writeChart(s.operator, [crd]);
-      return s.helm("upgrade", "--install", "eu", "chart", "-n", s.namespace, "--set", `watchNamespaces={${s.namespace}}`);
-    };
-    await install(s.crd);
-    const operator = await s.runAndCreateBox();
-    await s.upgradeCrd(install);
-    await operator.stop();
-    await s.helm("uninstall", "eu", "-n", s.namespace);
-    await s.expectOnlyDataLeft();
+  test.skipIf(!helmProgram)(
+    "with Helm: a release works, upgrades its CRD, and leaves the data behind",
+    async () => {
+      const s = await setUp("helm.deploy.test");
+      const install = (crd: object) => {
+        s.writeChart(s.operator, [crd]);
+        return s.helm(
+          "upgrade",
+          "--install",
+          "eu",
+          "chart",
+          "-n",
+          s.namespace,
+          "--set",
+          `watchNamespaces={${s.namespace}}`,
+        );
+      };
+      await install(s.crd);
+      const operator = await s.runAndCreateBox();
+      await s.upgradeCrd(install);
+      await operator.stop();
+      await s.helm("uninstall", "eu", "-n", s.namespace);
+      await s.expectOnlyDataLeft();
 
-    expect(await install(s.crd)).toContain("STATUS: deployed");
-    await s.helm("uninstall", "eu", "-n", s.namespace);
-  });
+      expect(await install(s.crd)).toContain("STATUS: deployed");
+      await s.helm("uninstall", "eu", "-n", s.namespace);
+    },
+  );
 
   test.skipIf(!kubectlProgram)("with kustomize: so does a renamed overlay", async () => {
     const s = await setUp("kustomize.deploy.test");
-    s.write("kustomization.yaml", JSON.stringify({ resources: ["base"], namePrefix: "eu-", namespace: s.namespace }));
+    s.write(
+      "kustomization.yaml",
+      JSON.stringify({ resources: ["base"], namePrefix: "eu-", namespace: s.namespace }),
+    );
     const install = (crd: object) => {
       s.writeBase(s.operator, [crd]);
       return s.kubectl("apply", "--server-side", "-k", ".");
@@ -115,14 +135,18 @@ describeCluster("installing", () => {
       await expect(install("one", b)).rejects.toThrow("already handles objects");
       await expect(install("two", a, { watchNamespaces: [b] })).rejects.toThrow("under the same Lease");
       await install("two", a, { watchNamespaces: [b], leaseName: "two" });
-      await expect(install("two", a, { watchNamespaces: [b], leaseName: "other" })).rejects.toThrow("both lead");
+      await expect(install("two", a, { watchNamespaces: [b], leaseName: "other" })).rejects.toThrow(
+        "both lead",
+      );
     });
 
     test("is refused beside plain manifests that take no Lease, unless told not to check", async () => {
       const options = { name: "plain.deploy.test" };
       const { a, install } = await releases(options);
       await applyManifest(manifests(operatorOf({ handlers, ...options }), { namespace: a }).at(-1));
-      await expect(install("one", a)).rejects.toThrow(`the Deployment ${a}/plain-deploy-test already handles`);
+      await expect(install("one", a)).rejects.toThrow(
+        `the Deployment ${a}/plain-deploy-test already handles`,
+      );
       await install("one", a, { checkOtherInstalls: false });
     });
   });

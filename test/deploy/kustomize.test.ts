@@ -39,9 +39,14 @@ describe.skipIf(!kubectlProgram)("the kustomize base", () => {
       ...{ namePrefix: "eu-", nameSuffix: "-2", namespace: "ops", ...transformers },
       images: [{ name: "shop", newName: "example.com/app", newTag: "2" }],
     });
-    const plain = manifests(operatorOf({ ...options, ...more }), { namespace: "ops", image: "example.com/app:2" });
+    const plain = manifests(operatorOf({ ...options, ...more }), {
+      namespace: "ops",
+      image: "example.com/app:2",
+    });
     const renamed = JSON.stringify(plain, (key, value) =>
-      /^shop(-webhooks)?$/.test(value) && typeof value === "string" && !key.includes("/") ? `eu-${value}-2` : value,
+      /^shop(-webhooks)?$/.test(value) && typeof value === "string" && !key.includes("/")
+        ? `eu-${value}-2`
+        : value,
     );
     expect(essence(objects)).toEqual(essence(JSON.parse(renamed)));
     expect(ofKind(objects, "CustomResourceDefinition").spec.conversion.webhook.clientConfig).toEqual({

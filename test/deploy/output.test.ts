@@ -18,7 +18,12 @@ describe("writing into a folder again", () => {
     const { again, write, snapshot } = written({ a: "1\n", "sub/b": "1\n", c: "1\n" }, { "sub/mine": "x" });
     write("a", "\uFEFF1\r\n");
     expect(again({ a: "2\n", c: "1\n" })).toEqual({ written: ["a"], removed: ["sub/b"], kept: [] });
-    expect(snapshot()).toEqual({ a: "2\n", c: "1\n", "sub/mine": "x", ".crdkit-manifests.json": expect.any(String) });
+    expect(snapshot()).toEqual({
+      a: "2\n",
+      c: "1\n",
+      "sub/mine": "x",
+      ".crdkit-manifests.json": expect.any(String),
+    });
   });
 
   test("keeps an edit to a file that has nothing new, even by force", () => {
@@ -78,7 +83,10 @@ describe("crdkit manifests", () => {
   ])("refuses %s", async (flags, message) => {
     const dir = folder();
     const args = flags.split(" ").map((flag) => flag.replace("OUT", dir.path()));
-    expect(await crdkit([...command, ...args])).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+    expect(await crdkit([...command, ...args])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining(message),
+    });
     expect(dir.snapshot()).toEqual({});
   });
 });

@@ -17,7 +17,10 @@ export const kubectlProgram = await programFrom(["kubernetes-client"], "kubectl"
 /** A folder for one test, with Helm and kubectl set up to know of nothing outside it but `kubeConfig`. */
 export function workspace(kubeConfig = "/no-cluster") {
   const dir = folder();
-  const options = { cwd: dir.path(), env: { PATH: process.env.PATH, HOME: dir.path(), KUBECONFIG: kubeConfig } };
+  const options = {
+    cwd: dir.path(),
+    env: { PATH: process.env.PATH, HOME: dir.path(), KUBECONFIG: kubeConfig },
+  };
   const run = async (program: string | undefined, args: string[]) => {
     const { stdout } = await promisify(execFile)(program!, args, options).catch((error) => {
       throw new Error(error.stdout + error.stderr);
@@ -52,17 +55,25 @@ export function environmentOf(objects: any[]): Record<string, string> {
 
 /** What the pods may do, in words, found by following the bindings of their ServiceAccount. */
 export function rightsIn(objects: any[]): string[] {
-  const account = { name: podOf(objects).serviceAccountName, namespace: ofKind(objects, "Deployment").metadata.namespace };
+  const account = {
+    name: podOf(objects).serviceAccountName,
+    namespace: ofKind(objects, "Deployment").metadata.namespace,
+  };
   const rules = objects
-    .filter(({ subjects }) => subjects?.some((it: any) => it.name === account.name && it.namespace === account.namespace))
+    .filter(({ subjects }) =>
+      subjects?.some((it: any) => it.name === account.name && it.namespace === account.namespace),
+    )
     .flatMap(({ roleRef, metadata: { namespace } }) => {
       const role = objects.find(
-        ({ kind, metadata }) => kind === roleRef.kind && metadata.name === roleRef.name && metadata.namespace === namespace,
+        ({ kind, metadata }) =>
+          kind === roleRef.kind && metadata.name === roleRef.name && metadata.namespace === namespace,
       );
-      return role.rules.map(({ apiGroups: [apiGroup], resources: [resource], resourceNames, verbs }: any) => ({
-        ...{ apiGroup, resource, verbs, namespace },
-        name: resourceNames?.[0],
-      }));
+      return role.rules.map(
+        ({ apiGroups: [apiGroup], resources: [resource], resourceNames, verbs }: any) => ({
+          ...{ apiGroup, resource, verbs, namespace },
+          name: resourceNames?.[0],
+        }),
+      );
     });
   return simplify(rules).map(describeRule);
 }

@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { run } from "./shell.js";
 
 /** Does what the Dockerfile says, with folders for its two stages. Only the second is left. */
-export async function buildImage(project: string, adjust = (_context: string) => {}) {
+export async function buildImage(project: string, adjust?: (context: string) => void) {
   const [context, image] = [`${project}-build-stage`, `${project}-image`];
   const dockerfile = readFileSync(join(project, "Dockerfile"), "utf8");
   const instructions = (name: string) =>
@@ -14,7 +14,7 @@ export async function buildImage(project: string, adjust = (_context: string) =>
   const ignored = readFileSync(join(project, ".dockerignore"), "utf8").trim().split("\n");
   const filter = (path: string) => !ignored.some((name) => path === join(project, name));
   cpSync(project, context, { recursive: true, filter });
-  adjust(context);
+  adjust?.(context);
   for (const step of instructions("RUN")) await run(context, ["sh", "-c", step]);
   cpSync(join(context, "dist"), image, { recursive: true });
   rmSync(context, { recursive: true });

@@ -9,7 +9,10 @@ import { run, start, userPath } from "./shell.js";
 import { edit } from "./support.js";
 
 const { root, repository, tarball } = inject("places");
-const tools = [await programFrom(["kubernetes-helm"], "helm"), await programFrom(["kubernetes-client"], "kubectl")];
+const tools = [
+  await programFrom(["kubernetes-helm"], "helm"),
+  await programFrom(["kubernetes-client"], "kubectl"),
+];
 const tutorial = readFileSync(join(repository, "docs/tutorial.md"), "utf8");
 
 test.skipIf(tools.includes(undefined)).each([
@@ -32,7 +35,9 @@ test.skipIf(tools.includes(undefined)).each([
 
   const [release] = JSON.parse(await reader.shell("helm list --namespace greeter --output json"));
   expect(release).toMatchObject({ name: "greeter", status: "deployed" });
-  await expect.poll(() => reader.shell("kubectl get greeting world -o jsonpath='{.status.since}'")).toMatch(/^\d{4}-/);
+  await expect
+    .poll(() => reader.shell("kubectl get greeting world -o jsonpath='{.status.since}'"))
+    .toMatch(/^\d{4}-/);
 });
 
 /** Does what the tutorial says. Only Docker and the kubelet are stood in for. */
@@ -45,7 +50,9 @@ async function readerWith(source: string, home: string) {
     KUBECONFIG: "/no-cluster",
     PATH: [userPath, ...tools.map((tool) => dirname(tool!))].join(delimiter),
     KUBECACHEDIR: join(home, "kubectl"),
-    ...Object.fromEntries(["CACHE", "CONFIG", "DATA"].map((part) => [`HELM_${part}_HOME`, join(home, "helm")])),
+    ...Object.fromEntries(
+      ["CACHE", "CONFIG", "DATA"].map((part) => [`HELM_${part}_HOME`, join(home, "helm")]),
+    ),
   };
   let folder = home;
   let dev: ReturnType<typeof start> | undefined;
@@ -95,7 +102,10 @@ async function readerWith(source: string, home: string) {
 
     change(file: string, diff: string) {
       const without = (sign: string) =>
-        diff.split("\n").flatMap((line) => (line.startsWith(sign) ? [] : [line.slice(1)])).join("\n");
+        diff
+          .split("\n")
+          .flatMap((line) => (line.startsWith(sign) ? [] : [line.slice(1)]))
+          .join("\n");
       edit(join(folder, file), without("+"), without("-"));
     },
   };

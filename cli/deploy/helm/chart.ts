@@ -13,6 +13,7 @@ import { action, Block, Entries, fromValues, splice, toTemplate } from "./templa
 import { valuesFiles } from "./values.js";
 
 const withCertManager = "if .Values.certManager.enabled";
+const injectCa = "cert-manager.io/inject-ca-from";
 const certificateFolder = "/etc/webhook-certificate";
 
 /** A Helm chart, by path. It holds the objects of the plain manifests, with values put in their places. */
@@ -148,18 +149,18 @@ function either(condition: string, ifSet: object, otherwise: object): object {
 }
 
 function caInjection({ installation }: Release): object {
-  return { "cert-manager.io/inject-ca-from": `${action(".Release.Namespace")}/${installation.name}-webhooks` };
+  return { [injectCa]: `${action(".Release.Namespace")}/${installation.name}-webhooks` };
 }
 
 function crdTemplate(crd: Crd, release: Release): object {
   const manifest = crdManifest(crd, release);
-  const converted = release.operator.webhooks?.conversions.has(crd.name);
-  const own = { ...manifest.metadata.annotations };
-  // The source's own would name a Certificate of some other installation.
-  if (converted) delete own["cert-manager.io/inject-ca-from"];
+  const converted = release.operator.webhooks?.conversions.has(crd.name) ?? false;
+  // The source may come from another chart. Helm would delete a CRD that is marked as a hook, to make it anew.
+  const foreign = (key: string): boolean => /\bhelm\.sh\//.test(key) || (converted && key === injectCa);
+  const own = Object.entries(manifest.metadata.annotations ?? {}).filter(([key]) => !foreign(key));
   const annotations = new Entries([
     // Deleting a CRD deletes all its objects.
-    { ...own, "helm.sh/resource-policy": "keep" },
+    { ...Object.fromEntries(own), "helm.sh/resource-policy": "keep" },
     ...(converted ? [new Block(withCertManager, caInjection(release))] : []),
   ]);
   return { ...manifest, metadata: { ...manifest.metadata, annotations } };

@@ -46,7 +46,9 @@ export function toTemplate(documents: readonly unknown[]): string {
     (items as unknown[]).flatMap((item) =>
       item instanceof Block ? blockLines(item, "", separated) : ["---", ...linesOf(item, "")],
     );
-  return `${separated(documents).join("\n").replace(/^---\n/, "")}\n`;
+  return `${separated(documents)
+    .join("\n")
+    .replace(/^---\n/, "")}\n`;
 }
 
 function linesOf(node: unknown, indent: string): string[] {
@@ -71,7 +73,9 @@ function entryLines(key: string, value: unknown, indent: string): string[] {
   if (value === undefined) return [];
   if (value instanceof Block) return blockLines(value, indent, (branch) => entryLines(key, branch, indent));
   const label = `${indent}${key.includes("\n") ? quoted(key) : scalar(key, indent)}:`;
-  return takesLines(value) ? [label, ...linesOf(value, `${indent}  `)] : [`${label} ${scalar(value, indent)}`];
+  return takesLines(value)
+    ? [label, ...linesOf(value, `${indent}  `)]
+    : [`${label} ${scalar(value, indent)}`];
 }
 
 function itemLines(item: unknown, indent: string): string[] {
@@ -87,7 +91,8 @@ function isSplice(node: unknown): node is string {
 
 /** A few words, such as a rule's verbs, share a line. */
 function takesLines(node: unknown): boolean {
-  const isWord = (item: unknown): boolean => typeof item === "string" && /^[\w./-]*$/.test(item) && !item.includes(mark);
+  const isWord = (item: unknown): boolean =>
+    typeof item === "string" && /^[\w./-]*$/.test(item) && !item.includes(mark);
   if (isList(node)) return node.length > 8 || !node.every(isWord);
   return isSplice(node) || (isRecord(node) && Object.keys(node).length > 0);
 }
@@ -98,7 +103,10 @@ function scalar(value: unknown, indent: string): string {
     // Helm deletes `<no value>` from what it renders, and trims the end of each document.
     if (/<no value>|\s$/.test(value)) return quoted(value);
   }
-  const yaml = dump([value], { lineWidth: -1, ...(isList(value) && { flowLevel: 1 }) }).slice("- ".length, -1);
+  const yaml = dump([value], { lineWidth: -1, ...(isList(value) && { flowLevel: 1 }) }).slice(
+    "- ".length,
+    -1,
+  );
   return literal(yaml).replace(/\n(?!\n)/g, `\n${indent}`);
 }
 
