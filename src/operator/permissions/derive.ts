@@ -39,7 +39,9 @@ export function rulesOf(operator: OperatorDefinition, home: string): Rule[] {
       .flatMap(({ kind }) => allow(["get"], kind, within(scope, kind))),
     ...allow(leaseVerbs[coordination.mode], leases, { namespaces: [coordination.namespace ?? home] }),
     ...withSignerRules(
-      [...permissions, ...webhookPermissions(webhooks)].flatMap((permission) => declared(permission, scope, home)),
+      [...permissions, ...webhookPermissions(webhooks)].flatMap((permission) =>
+        declared(permission, scope, home),
+      ),
     ),
   ]);
 }
