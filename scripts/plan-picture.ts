@@ -29,7 +29,8 @@ async function planOfNewImage(): Promise<string> {
   try {
     await running.start();
     await client.create(PostgresCluster, { metadata: shop, spec: {} });
-    for await (const _ of client.watch(StatefulSet, { signal })) break;
+    for await (const { object } of client.watch(StatefulSet, { signal }))
+      if (object.metadata.name === shop.name) break;
     const rolledOut = { replicas: 1, readyReplicas: 1, currentReplicas: 1, updatedReplicas: 1 };
     await client.patchStatus(StatefulSet, shop, {
       observedGeneration: 1,
