@@ -6,6 +6,7 @@ import { KubeConfig } from "@kubernetes/client-node";
 import { load } from "js-yaml";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { loopbackCertificate } from "../../src/base/certificate.js";
+import { runExecPlugin } from "../../src/client/config/exec-plugin.js";
 import { oidcIssuer } from "./issuer.js";
 import { connect, echoCluster, kubeConfigOf, scratch } from "./loopback.js";
 
@@ -118,6 +119,14 @@ describe("an oidc auth provider", () => {
     expect([statSync(file).mode & 0o777, lstatSync(link).isSymbolicLink()]).toEqual([0o600, true]);
   });
 
+  it("saves text that kubectl would take for a number in quotes", async () => {
+    const { content, file } = await loggedIn();
+    const other = { name: "0X1F", user: { password: "1e_3" } };
+    writeFileSync(file, JSON.stringify({ ...content, users: [...content.users, other] }));
+    await connect(file).ask();
+    expect(readFileSync(file, "utf8")).toMatch(/name: '0X1F'\s+user:\s+password: '1e_3'/);
+  });
+
   it.each(["a read-only file", "a KubeConfig"])("keeps its new tokens in memory, for %s", async (source) => {
     const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
     onTestFinished(() => warn.mockRestore());
@@ -219,6 +228,19 @@ describe("an exec plugin", () => {
     await expect.poll(shown).toContain("waiting");
     timers.mock.calls.find(([, delay]) => delay === 5 * 60_000)![0]();
     await expect(asking).rejects.toThrow("failed: no answer within 300 s");
+  });
+
+  it("is given up without a crash, however early the client closes", async () => {
+    const closed = new Error("closed");
+    const sleeper = { command: "sleep", args: ["600"] };
+    const cluster = { server: "https://127.0.0.1:1" };
+    await expect(runExecPlugin(sleeper, cluster, AbortSignal.abort(closed))).rejects.toBe(closed);
+    for (const later of [queueMicrotask, process.nextTick, setImmediate]) {
+      const closing = new AbortController();
+      const running = runExecPlugin(sleeper, cluster, closing.signal);
+      later(() => closing.abort(closed));
+      await expect(running).rejects.toBe(closed);
+    }
   });
 
   it("has a long error repeated from its first line", async () => {

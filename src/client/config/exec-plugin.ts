@@ -46,10 +46,10 @@ export async function runExecPlugin(
     ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value])),
     KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: plugin.apiVersion, kind: "ExecCredential", spec }),
   };
+  signal.throwIfAborted();
   // Node's own spawn cannot start a .cmd file, which is how the Azure and Google tools come on Windows.
   const child = spawn(locate(plugin), plugin.args ?? [], {
     env,
-    signal,
     stdio: [interactive ? "inherit" : "ignore", "pipe", interactive && isatty(2) ? "inherit" : "pipe"],
   });
   await once(child, "spawn").catch(failed);
@@ -57,13 +57,13 @@ export async function runExecPlugin(
   const output = child.stdout!;
   const overdue = new AbortController();
   const timer = setTimeout(() => overdue.abort(new Error(`no answer within ${timeout / 1000} s`)), timeout);
-  const [stdout] = await unlessAborted(Promise.all([buffer(output), once(child, "exit")]), overdue.signal)
-    .catch(failed)
-    .finally(() => {
-      clearTimeout(timer);
-      output.destroy();
-      child.kill();
-    });
+  const answer = unlessAborted(Promise.all([buffer(output), once(child, "exit")]), overdue.signal);
+  // Given to spawn, the signal could raise an error event while nothing listens, which ends the process.
+  const [stdout] = await unlessAborted(answer.catch(failed), signal).finally(() => {
+    clearTimeout(timer);
+    output.destroy();
+    child.kill();
+  });
   if (child.exitCode !== 0)
     throw failure(`failed (${child.exitCode ?? child.signalCode})${await complaint()}`);
 

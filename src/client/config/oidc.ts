@@ -130,7 +130,8 @@ async function save(origin: UserOrigin, latest: Config): Promise<boolean> {
     const { dump } = await import("js-yaml");
     const { content, config } = await reread(origin, latest);
     Object.assign(config, { "id-token": latest["id-token"], "refresh-token": latest["refresh-token"] });
-    await replaceFile(await realpath(origin.file), dump(content, { lineWidth: -1 }));
+    // Unquoted, text such as 0X1F would be a number to kubectl, which would then refuse the whole file.
+    await replaceFile(await realpath(origin.file), dump(content, { lineWidth: -1, forceQuotes: true }));
     return true;
   } catch (error) {
     process.emitWarning(
