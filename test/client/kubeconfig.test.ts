@@ -64,6 +64,10 @@ describe("finding the cluster", () => {
   it.each([
     ["users:\n- user:\n    token: hunter2\n   name: a", /config:4: not a kubeconfig/],
     ["hunter2", /config: not a kubeconfig/],
+    ["password: *hunter2", /config:1: not a kubeconfig: unidentified alias$/],
+    ["password: !hunter2", /config:1: not a kubeconfig: unknown scalar tag$/],
+    ["password: !hunter2!x", /config:1: not a kubeconfig/],
+    ["password: !hunter2^", /config:1: not a kubeconfig/],
     ["", /no current-context/],
     [{ ...kubeConfigOf(at(1)), users: [] }, /the user "a" is used but is not among the users/],
     [kubeConfigOf({}), /the cluster "a" needs a server/],

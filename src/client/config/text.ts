@@ -34,6 +34,7 @@ export async function parseYaml(text: string): Promise<Parsed> {
     return { value: loadAll(text, { json: true, schema })[0] ?? undefined };
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    return { problem: error.reason, line: error.mark && error.mark.line + 1 };
+    // An unquoted password that begins with * or ! is taken for an alias or a tag, whose name the reason repeats.
+    return { problem: error.reason.replace(/( "| !<|: ).*/s, ""), line: error.mark && error.mark.line + 1 };
   }
 }
