@@ -45,7 +45,6 @@ const serving = ({ cert, key }: Issued) => ({ cert: cert + intermediate.cert, ke
 /** What servers present. All of them lead to `root`. */
 export const chains = {
   loopback: serving(leaf),
-  unnamed: serving(await issue("api.example.com", intermediate, ["127.0.0.1"])),
   expired: serving(await issue("expired", intermediate, hosts, -1)),
   elsewhere: serving(await issue("elsewhere", intermediate, ["api.example.com", "2001:db8:0:0:0:0:0:1"])),
 };

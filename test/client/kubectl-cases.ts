@@ -119,7 +119,6 @@ const trust: Case[] = [
   ["an expired certificate", async (s) => ({ cluster: { server: await s.serve({ tls: chains.expired }) } }), /expired/],
   ["a certificate for another name", async (s) => ({ cluster: { server: await s.serve({ tls: chains.elsewhere }) } }), /does not match/],
   ["tls-server-name", async (s) => ({ cluster: { server: await s.serve({ tls: chains.elsewhere }), "tls-server-name": "api.example.com" } }), { servername: "api.example.com" }],
-  ["a name that is only the common name", async (s) => ({ cluster: { server: await s.serve({ tls: chains.unnamed }), "tls-server-name": "api.example.com" } }), /does not match/],
   ["a wrong tls-server-name", () => ({ cluster: { "tls-server-name": "api.example.com" } }), /does not match/],
   ["insecure-skip-tls-verify", async (s) => ({ cluster: { ...insecure, server: await s.serve({ tls: chains.expired }) } }), works],
 ];

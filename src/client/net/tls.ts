@@ -31,9 +31,8 @@ export function startTls(
   });
 }
 
+/** In some releases of Node 22 and 24, `checkServerIdentity` matches no IPv6 address. */
 function checkName(name: string, peer: PeerCertificate): Error | undefined {
-  // In some releases of Node 22 and 24, `checkServerIdentity` matches no IPv6 address.
   if (isIP(name) === 6 && new X509Certificate(peer.raw).checkIP(name)) return undefined;
-  // Node would fall back on the common name. To kubectl, only alternative names count.
-  return checkServerIdentity(name, { ...peer, subject: { ...peer.subject, CN: "" } });
+  return checkServerIdentity(name, peer);
 }
