@@ -43,6 +43,9 @@ const extraGraceSeconds = 10;
 /** A Service goes on sending webhook calls to a pod for a moment after it is told to end. */
 const drainSeconds = 5;
 
+/** These are the defaults. A server-side apply could not remove them for `Recreate` unless it had set them. */
+const rolling = { type: "RollingUpdate", rollingUpdate: { maxSurge: "25%", maxUnavailable: "25%" } };
+
 /** The kubelet probes the pod's own address, and would restart for ever a process that listens on loopback alone. */
 const podAddress = { name: "CRDKIT_MONITORING_HOST", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } };
 
@@ -77,7 +80,7 @@ export function deployment({ operator, installation, image, replicas }: Setup): 
     spec: {
       replicas,
       // Without coordination, an old and a new pod would both handle every object.
-      strategy: { type: operator.coordination.mode === "none" ? "Recreate" : "RollingUpdate" },
+      strategy: operator.coordination.mode === "none" ? { type: "Recreate" } : rolling,
       selector,
       template: { metadata: { labels }, spec: pod },
     },
