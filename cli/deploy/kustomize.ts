@@ -14,7 +14,8 @@ const kustomization = { apiVersion: "kustomize.config.k8s.io/v1beta1", kind: "Ku
 export const keepNamespaces = "keep-role-namespaces";
 
 /** A kustomize base, by path, which an overlay can rename and move. */
-export function kustomizeFiles(setup: Setup, crds: readonly Crd[]): Map<string, string> {
+export function kustomizeFiles(given: Setup, crds: readonly Crd[]): Map<string, string> {
+  const setup = withUnambiguousNames(given);
   const { operator, installation } = setup;
   const { rbac, elsewhere } = rbacOf(setup);
   const { webhooks, variable } = webhooksOf(setup);
@@ -49,6 +50,22 @@ export function kustomizeFiles(setup: Setup, crds: readonly Crd[]): Map<string, 
     );
   }
   return files;
+}
+
+/**
+ * kustomize renames every entry of `resourceNames` that matches a webhook configuration, whatever the rule is for.
+ * An operator that is named after its CRD would so lose its rights on that CRD.
+ */
+function withUnambiguousNames(setup: Setup): Setup {
+  const { operator, installation } = setup;
+  const ambiguous = rulesOf(operator, installation.namespace).some(
+    ({ name, namespace, resource }) =>
+      name === operator.name && namespace === undefined && !resource.endsWith("webhookconfigurations"),
+  );
+  if (!operator.webhooks || !ambiguous) return setup;
+  const name = `webhooks.${operator.name}`;
+  const names = { ...operator.webhooks.names, onMutate: name, onValidate: name };
+  return { ...setup, operator: { ...operator, webhooks: { ...operator.webhooks, names } } };
 }
 
 /** Roles for namespaces that the operator names are kept apart from the one that moves with it, even where they meet. */

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { manifests } from "../../cli/deploy/manifests.js";
 import { versionedKind } from "../webhooks/support.js";
 import { ConfigMap, nothing, operatorOf } from "./support.js";
-import { kubectlProgram, objectsIn, ofKind, rightsIn, workspace } from "./tools.js";
+import { environmentOf, kubectlProgram, objectsIn, ofKind, rightsIn, workspace } from "./tools.js";
 
 const { Box, conversions, crd } = versionedKind("example.com");
 const options = {
@@ -28,6 +28,16 @@ describe.skipIf(!kubectlProgram)("the kustomize base", () => {
   test("builds to the plain manifests", async () => {
     const plain = manifests(operatorOf({ ...options, ...guardsConfigMaps }), { namespace: "a" });
     expect(essence(await build(guardsConfigMaps, {}))).toEqual(essence(plain));
+  });
+
+  test("of an operator that is named after its CRD keeps the rights on that CRD under a prefix", async () => {
+    const objects = await build({ name: crd.metadata.name }, { namePrefix: "eu-" });
+    const configuration = ofKind(objects, "ValidatingWebhookConfiguration").metadata.name;
+    expect(environmentOf(objects).CRDKIT_VALIDATING_WEBHOOK_CONFIGURATION).toBe(configuration);
+    expect(ofKind(objects, "ClusterRole").rules.filter((rule: any) => rule.resourceNames)).toMatchObject([
+      { resources: ["validatingwebhookconfigurations"], resourceNames: [configuration] },
+      { resources: ["customresourcedefinitions"], resourceNames: [crd.metadata.name] },
+    ]);
   });
 
   test.each([
