@@ -31,11 +31,12 @@ function chartOf(options: object, crds: object[] = [], flags = {}) {
   return { ...space, render };
 }
 
-/** Without what a release adds: its labels, the namespace in cluster-wide names, and how its roles are split. */
+/** Without what a release adds: its metadata, the namespace in cluster-wide names, and how its roles are split. */
 function essence(objects: any[]) {
   const own = /^(helm.sh\/chart|app.kubernetes.io\/(instance|managed-by))$/;
   const text = JSON.stringify(objects, (key, value) => (own.test(key) ? undefined : value));
   const plain: any[] = JSON.parse(text.replaceAll('"shop.ops"', '"shop"'));
+  delete ofKind(plain, "Deployment").metadata.annotations;
   const [container] = podOf(plain).containers;
   container.env = container.env.filter(({ name }: any) => name !== "CRDKIT_NAMESPACES");
   const others = plain.filter(({ kind }) => !kind.includes("Role"));

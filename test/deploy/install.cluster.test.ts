@@ -67,7 +67,11 @@ async function setUp(name: string) {
   }
 
   const steps = { runAndCreateBox, upgradeCrd, expectOnlyDataLeft };
-  return { ...workspace(cluster.kubeConfig), ...steps, namespace, crd, operator: operatorOf(options) };
+  const operators = {
+    operator: operatorOf(options),
+    withoutConversions: operatorOf({ ...options, handlers: [stamp] }),
+  };
+  return { ...workspace(cluster.kubeConfig), ...steps, ...operators, namespace, crd };
 }
 
 describeCluster("installing", () => {
@@ -75,8 +79,8 @@ describeCluster("installing", () => {
     "with Helm: a release works, upgrades its CRD, and leaves the data behind",
     async () => {
       const s = await setUp("helm.deploy.test");
-      const install = (crd: object) => {
-        s.writeChart(s.operator, [crd]);
+      const install = (crd: object, operator = s.operator) => {
+        s.writeChart(operator, [crd]);
         return s.helm(
           "upgrade",
           "--install",
@@ -96,6 +100,13 @@ describeCluster("installing", () => {
       await s.expectOnlyDataLeft();
 
       expect(await install(s.crd)).toContain("STATUS: deployed");
+
+      // The last steps of "Retiring a version". The caBundle is not Helm's to remove.
+      const retired = { ...s.crd, spec: { ...s.crd.spec, versions: s.crd.spec.versions.slice(-1) } };
+      await install(retired);
+      const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${s.crd.metadata.name}`;
+      await cluster.request("PATCH", path, { spec: { conversion: null } });
+      await install(retired, s.withoutConversions);
       await s.helm("uninstall", "eu", "-n", s.namespace);
     },
   );
@@ -126,7 +137,8 @@ describeCluster("installing", () => {
       writeChart(operatorOf({ handlers, ...options }));
       const install = (name: string, namespace: string, given = {}) =>
         helm("upgrade", "--install", name, "chart", "-n", namespace, ...values(given));
-      return { a, b, install };
+      const change = (changes: object) => writeChart(operatorOf({ handlers, ...options, ...changes }));
+      return { a, b, install, change };
     }
 
     test("can share a namespace, but neither its objects nor its Lease", async () => {
@@ -138,6 +150,22 @@ describeCluster("installing", () => {
       await expect(install("two", a, { watchNamespaces: [b], leaseName: "other" })).rejects.toThrow(
         "both lead",
       );
+    });
+
+    test("cannot roll out beside pods of its own that coordinate in another way", async () => {
+      const { a, b, install, change } = await releases({ name: "modes.deploy.test", coordination: "leader" });
+      await install("one", a);
+      for (const coordination of ["sharded", { mode: "leader", namespace: b }]) {
+        change({ coordination });
+        await expect(install("one", a)).rejects.toThrow("both lead");
+      }
+      // The strategy is then Recreate, which ends the old pods first.
+      change({ coordination: "none" });
+      await install("one", a);
+      change({ coordination: "leader" });
+      await expect(install("one", a)).rejects.toThrow("both lead");
+      await install("one", a, { replicaCount: 0 });
+      await install("one", a, { replicaCount: 2 });
     });
 
     test("is refused beside plain manifests that take no Lease, unless told not to check", async () => {

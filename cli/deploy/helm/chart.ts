@@ -26,7 +26,7 @@ export function chartFiles(setup: Setup, crds: readonly Crd[]): Map<string, stri
     ...filledTemplates("helm", {
       CHART: installation.name,
       NAME: operator.name,
-      COORDINATED: String(operator.coordination.mode !== "none"),
+      MODE: operator.coordination.mode,
       DIVISIBLE: String(operator.handlers.every(({ kind }) => kind.namespaced && !scopeOf(kind).namespaces)),
       LEASE_NAMESPACE: JSON.stringify(operator.coordination.namespace ?? ""),
     }),
@@ -120,7 +120,11 @@ function deploymentTemplate(release: Release): object {
     },
   };
   const spec = { ...plain.spec, replicas: action("int .Values.replicaCount"), template };
-  return release.labelled({ ...plain, spec });
+  // other-installs.yaml reads it from the Deployments that are running.
+  const annotations = {
+    [`${release.operator.name}/crdkit-lease`]: action(`${release.helper("lease")} | quote`),
+  };
+  return release.labelled({ ...plain, spec }, coordination.mode === "none" ? {} : { annotations });
 }
 
 function webhookTemplates(release: Release): object[] {

@@ -22,6 +22,13 @@ The name of objects outside the release's namespace. Releases in different names
 {{ include "__CHART__.fullname" . }}.{{ .Release.Namespace }}
 {{- end }}
 
+{{/*
+The coordination mode, and the Lease's namespace and name. Replicas see each other only if they agree on all three.
+*/}}
+{{- define "__CHART__.lease" -}}
+__MODE__ {{ __LEASE_NAMESPACE__ | default .Release.Namespace }}/{{ .Values.leaseName | default "__NAME__" }}
+{{- end }}
+
 {{- define "__CHART__.selectorLabels" -}}
 app.kubernetes.io/name: "__CHART__"
 app.kubernetes.io/instance: {{ quote .Release.Name }}

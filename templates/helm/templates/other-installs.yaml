@@ -4,14 +4,12 @@ if two would handle one object at the same time, or if a shared Lease would keep
 */}}
 {{- if and .Values.checkOtherInstalls (gt (int .Values.replicaCount) 0) }}
 
-{{- /* Whether replicas take Leases, and where, if not in their own namespace. */}}
-{{- $coordinated := __COORDINATED__ }}
-{{- $leaseNamespace := __LEASE_NAMESPACE__ }}
+{{- $coordinated := ne "__MODE__" "none" }}
 {{- /* Whether every object that the operator handles is in one of watchNamespaces. */}}
 {{- $divisible := __DIVISIBLE__ }}
 
 {{- $self := printf "%s/%s" .Release.Namespace (include "__CHART__.fullname" .) }}
-{{- $lease := printf "%s/%s" ($leaseNamespace | default .Release.Namespace) (.Values.leaseName | default "__NAME__") }}
+{{- $lease := include "__CHART__.lease" . }}
 {{- $watched := .Values.watchNamespaces | default list | sortAlpha }}
 
 {{- range (lookup "apps/v1" "Deployment" "" "").items }}
@@ -24,15 +22,15 @@ if two would handle one object at the same time, or if a shared Lease would keep
         {{- $_ := set $env .name .value }}
       {{- end }}
     {{- end }}
-    {{- $itsLease := printf "%s/%s" ($leaseNamespace | default .metadata.namespace) ($env.CRDKIT_LEASE_NAME | default "__NAME__") }}
+    {{- $itsLease := get (.metadata.annotations | default dict) "__NAME__/crdkit-lease" }}
     {{- $itWatches := $env.CRDKIT_NAMESPACES | default "" | splitList "," | compact | sortAlpha }}
     {{- $both := concat $watched $itWatches }}
     {{- $apart := and $divisible $watched $itWatches (eq (len $both) (len (uniq $both))) }}
-    {{- $sharesLease := and $coordinated (eq $lease $itsLease) }}
+    {{- $sharesLease := eq $lease $itsLease }}
 
     {{- if eq $other $self }}
       {{- if and $coordinated (not $sharesLease) (not $apart) }}
-        {{- fail "old and new pods would both lead while leaseName changes. Upgrade with replicaCount=0 first, and wait for the pods to end" }}
+        {{- fail "old and new pods would both lead while leaseName or the operator's coordination changes. Upgrade with replicaCount=0 first, and wait for the pods to end" }}
       {{- end }}
     {{- else if and (not $sharesLease) (not $apart) }}
       {{- $fix := ternary "Give each its own watchNamespaces, or remove that one" "Remove that one first" $divisible }}
