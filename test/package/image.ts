@@ -18,5 +18,7 @@ export async function buildImage(project: string, adjust?: (context: string) => 
   for (const step of instructions("RUN")) await run(context, ["sh", "-c", step]);
   cpSync(join(context, "dist"), image, { recursive: true });
   rmSync(context, { recursive: true });
-  return { image, command: JSON.parse(instructions("CMD")[0]!) as string[] };
+  const last = (name: string) => instructions(name).at(-1)!;
+  const [uid, gid] = last("USER").split(":").map(Number);
+  return { image, uid, gid, workingDirectory: last("WORKDIR"), command: JSON.parse(last("CMD")) as string[] };
 }

@@ -1,6 +1,6 @@
 // Plays the kubelet for the scaffold's Deployment, with bubblewrap as the container runtime. The pod shares this
 // machine's network, so it listens on loopback, and an ExternalName stands in for what kube-proxy does.
-import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import process from "node:process";
 import { loadAll } from "js-yaml";
@@ -10,6 +10,7 @@ import { loadAccess } from "../../src/client/config/kubeconfig.js";
 import { startControlPlane, type ControlPlane } from "../../src/testing/control-plane/control-plane.js";
 import { freePorts } from "../../src/testing/tether.js";
 import { programFrom } from "../support/programs.js";
+import { buildImage } from "./image.js";
 import { run, start } from "./shell.js";
 import { crdkit, edit } from "./support.js";
 
@@ -24,7 +25,8 @@ const kubectlProgram = await programFrom(["kubernetes-client"], "kubectl");
 test.skipIf(!bwrap || !kubectlProgram)(
   "the scaffold's bundle does its job as its Deployment runs it",
   async () => {
-    const image = await buildImage();
+    await createProject();
+    const built = await buildImage(project);
     const plane = await startControlPlane();
     onTestFinished(() => plane.stop());
     const kubectl = (...args: string[]) =>
@@ -39,16 +41,16 @@ test.skipIf(!bwrap || !kubectlProgram)(
     await kubectl("apply", "--server-side", "-f", "install.json");
 
     const [deployment] = (await get("deployments", "-n", namespace)).items;
-    const pod = await podOf(deployment, image, plane);
+    const pod = await podOf(deployment, built, plane);
     const inside = (script: string) => run(root, pod.command(["node", "-p", script]));
     expect(await inside("process.getuid()")).toMatch(/^[1-9]/);
-    for (const path of ["/file", `${image.workingDirectory}/file`, `${accountFolder}/token`]) {
+    for (const path of ["/file", `${built.workingDirectory}/file`, `${accountFolder}/token`]) {
       await expect(inside(`fs.writeFileSync("${path}", "")`)).rejects.toThrow("EROFS");
     }
     await inside('fs.writeFileSync(os.tmpdir() + "/file", "")');
     expect(await inside(`fs.existsSync(${JSON.stringify(project)})`)).toBe("false\n");
 
-    const container = start(root, pod.command(image.command, ["--info-fd", "1"]));
+    const container = start(root, pod.command(built.command, ["--info-fd", "1"]));
     onTestFinished(async () => void (await container.stop("SIGKILL")));
     const { startupProbe, livenessProbe, readinessProbe } = pod.container;
     for (const probe of [startupProbe, livenessProbe, readinessProbe]) {
@@ -83,8 +85,8 @@ function throughLoopback(manifest: any) {
   return { ...manifest, spec: { ...manifest.spec, type: "ExternalName", externalName: loopback } };
 }
 
-/** A new project with two webhooks, built as its Dockerfile says. */
-async function buildImage() {
+/** A new project with two webhooks. */
+async function createProject() {
   await run(consumer, [crdkit, "init", project]);
   const [webhooks, monitoring] = await freePorts(2);
   edit(
@@ -101,18 +103,10 @@ async function buildImage() {
     monitoring: { host: "${loopback}", port: ${monitoring} },`,
   );
   await run(project, ["npm", "install"]);
-  await run(project, ["npm", "run", "build"]);
-
-  const dockerfile = readFileSync(join(project, "Dockerfile"), "utf8");
-  const last = (name: string) => [...dockerfile.matchAll(new RegExp(`^${name} (.*)`, "gm"))].at(-1)![1]!;
-  const files = join(root, "pod-image");
-  cpSync(join(project, "dist"), files, { recursive: true });
-  const [uid, gid] = last("USER").split(":").map(Number);
-  return { files, uid, gid, workingDirectory: last("WORKDIR"), command: JSON.parse(last("CMD")) as string[] };
 }
 
 /** What a kubelet makes of a Deployment's pod. It fails on whatever it does not know how to provide. */
-async function podOf(deployment: any, image: Awaited<ReturnType<typeof buildImage>>, plane: ControlPlane) {
+async function podOf(deployment: any, built: Awaited<ReturnType<typeof buildImage>>, plane: ControlPlane) {
   const { spec, metadata } = deployment.spec.template;
   const [container, ...sidecars] = spec.containers;
   expect([sidecars, spec.initContainers, container.command, container.args, container.envFrom]).toEqual([
@@ -157,16 +151,16 @@ async function podOf(deployment: any, image: Awaited<ReturnType<typeof buildImag
   const sandbox = [
     ["--unshare-user", "--unshare-pid", "--as-pid-1", "--unshare-ipc", "--unshare-uts", "--die-with-parent"],
     ["--hostname", fields.metadata.name],
-    ["--uid", security.runAsUser ?? image.uid, "--gid", security.runAsGroup ?? image.gid],
+    ["--uid", security.runAsUser ?? built.uid, "--gid", security.runAsGroup ?? built.gid],
     security.capabilities.drop.flatMap((capability: string) => ["--cap-drop", capability]),
     ["--proc", "/proc", "--dev", "/dev"],
     libraries.flatMap((folder) => ["--ro-bind", folder, folder]),
     ["--ro-bind", node, "/opt/node/node", "--ro-bind-try", join(dirname(node), "../lib"), "/opt/lib"],
-    [security.readOnlyRootFilesystem ? "--ro-bind" : "--bind", image.files, image.workingDirectory],
+    [security.readOnlyRootFilesystem ? "--ro-bind" : "--bind", built.image, built.workingDirectory],
     spec.automountServiceAccountToken === false ? [] : ["--ro-bind", account, accountFolder],
     volumes,
     security.readOnlyRootFilesystem ? ["--remount-ro", "/"] : [],
-    ["--chdir", image.workingDirectory, "--clearenv"],
+    ["--chdir", built.workingDirectory, "--clearenv"],
     env.flatMap(([name, value]) => ["--setenv", name, value]),
   ]
     .flat()
