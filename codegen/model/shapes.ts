@@ -40,7 +40,7 @@ export interface Field {
   readonly presence: "required" | "optional" | "filled";
 }
 
-export function hasInput(shape: Shape): boolean {
+function hasInput(shape: Shape): boolean {
   if (shape.is === "list" || shape.is === "map") return hasInput(shape.of);
   if (shape.is === "object") return shape.struct.hasInput;
   return shape.is === "bytes" || shape.is === "time" || shape.is === "freeForm";

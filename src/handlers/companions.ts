@@ -16,7 +16,7 @@ export function companionsOf(handlers: readonly Definition[]): Definition[] {
 }
 
 /** A handler with the filters and the kinds of another, and none of its behaviour. */
-export function companion(
+function companion(
   handler: Definition,
   changes: Partial<Definition> & Pick<Definition, "run">,
 ): Definition {

@@ -16,7 +16,7 @@ export { autoscalerV1 } from "./autoscaling.js";
 export { byDefault } from "./rule.js";
 
 /** The minor version of the Kubernetes that the rules follow, unless they are given another. */
-export const modelledMinor = 34;
+const modelledMinor = 34;
 
 const kinds: Readonly<Record<string, Rule>> = {
   ...workloadKinds,

@@ -124,7 +124,7 @@ export const atMostItems =
   (list: readonly unknown[]) =>
     list.length > most && `must have at most ${most} items`;
 
-export function alternatives(words: readonly string[]): string {
+function alternatives(words: readonly string[]): string {
   return words.length > 1 ? `${words.slice(0, -1).join(", ")} or ${words.at(-1)}` : words.join();
 }
 
