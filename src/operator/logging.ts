@@ -10,13 +10,20 @@ let batches: DestinationStream | undefined;
 
 /** A write to a pipe costs more than handling an object does, so lines share one. */
 function inBatches(): DestinationStream {
-  const stderr = destination({ dest: process.stderr.fd, sync: true, minLength: 8192, periodicFlush: 50 });
-  process.on("exit", () => stderr.flush());
+  const stderr = destination({ dest: process.stderr.fd, sync: true, minLength: 8192 });
+  // The option `periodicFlush` would keep waking an idle operator.
+  let timer: NodeJS.Timeout | undefined;
+  const flush = (): void => {
+    timer = undefined;
+    stderr.flush();
+  };
+  process.on("exit", flush);
   return {
     write(json) {
       stderr.write(json);
       // Warnings and errors never wait: they may be the last words of a process that is about to be killed.
-      if (!/^{"level":"(info|debug)"/.test(json)) stderr.flush();
+      if (/^{"level":"(info|debug)"/.test(json)) timer ??= setTimeout(flush, 50).unref();
+      else stderr.flush();
     },
   };
 }
