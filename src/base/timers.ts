@@ -22,15 +22,10 @@ export interface Clock {
   at(time: number, callback: () => void): () => void;
 }
 
-/** In milliseconds. Waking the process costs more than a timer's turn does, so long waits end together. */
-const grain = 20;
-
 export const realClock: Clock = {
   now: () => Date.now(),
   at(time, callback) {
-    const now = Date.now();
-    const due = time - now > 50 * grain ? Math.ceil(time / grain) * grain : time;
-    const timer = later(due - now, callback);
+    const timer = later(time - Date.now(), callback);
     return () => clearTimeout(timer);
   },
 };
