@@ -16,10 +16,7 @@ export function companionsOf(handlers: readonly Definition[]): Definition[] {
 }
 
 /** A handler with the filters and the kinds of another, and none of its behaviour. */
-function companion(
-  handler: Definition,
-  changes: Partial<Definition> & Pick<Definition, "run">,
-): Definition {
+function companion(handler: Definition, changes: Partial<Definition> & Pick<Definition, "run">): Definition {
   const timing = { every: undefined, schedule: undefined, idle: 0, initialDelay: 0, retries: Infinity };
   const result = { into: undefined, done: undefined, doneField: undefined, onError: undefined };
   const rest = {
