@@ -11,7 +11,6 @@ import {
 } from "../../src/base/files.js";
 import { InputError, reasonOf } from "../../src/base/input-error.js";
 import { limits } from "../../src/base/limits.js";
-import { ReplyTooLargeError } from "../../src/client/errors.js";
 import { exclusion, type Entry } from "./entries.js";
 import { gitEntries, isGit } from "./git.js";
 
@@ -126,6 +125,7 @@ async function expand(pattern: string): Promise<string[]> {
 }
 
 async function fetchSource(source: string, name: string): Promise<Buffer> {
+  const { ReplyTooLargeError } = await import("../../src/client/errors.js");
   const { download } = await import("../../src/client/net/download.js");
   const options = { timeout: limits.downloadSeconds * 1000, mostBytes: limits.fileBytes };
   const { code, status, body } = await download(source, options).catch((error: unknown) => {

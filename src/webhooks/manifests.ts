@@ -160,37 +160,41 @@ interface NamedPermission {
   readonly apiGroup: string;
   readonly resource: string;
   readonly verbs: readonly string[];
-  readonly names?: readonly string[];
+  readonly names: readonly string[];
   readonly namespaced?: boolean;
-  readonly namespaces?: "own" | readonly string[];
+  readonly namespaces?: "own";
 }
 
-/** The rights to check the wiring and, with self-managed certificates, to keep it. */
+/** The rights that self-managed certificates need. Each is limited to objects named here. */
 export function webhookPermissions(webhooks: WebhooksDefinition | undefined): NamedPermission[] {
-  if (!webhooks) return [];
-  const { names, certificate, conversions } = webhooks;
-  const own = (resource: string, name: string, verbs: string[]): NamedPermission => ({
-    apiGroup: "",
-    resource,
-    verbs,
-    names: [name],
-    namespaces: "own",
-  });
-  const caller = (kind: { apiVersion: string; plural: string }, name: string): NamedPermission => ({
-    apiGroup: groupOf(kind.apiVersion),
-    resource: kind.plural,
-    verbs: certificate ? ["get"] : ["get", "list", "watch", "patch"],
-    names: [name],
-    namespaced: false,
-  });
+  if (!webhooks || webhooks.certificate) return [];
+  const { names, conversions } = webhooks;
   return [
     // RBAC can limit `create` to a name because the Secret is made by an apply, which has the name in its URL.
-    ...(certificate ? [] : [own("secrets", names.secret, ["create", "get", "patch"])]),
-    // Whether the Service that a CRD calls still exists tells a rename from a second installation.
-    conversions.size > 0 && !certificate
-      ? { apiGroup: "", resource: "services", verbs: ["get"], namespaces: ["*"] }
-      : own("services", names.service, ["get"]),
-    ...configurationsOf(webhooks).map(({ kind, name }) => caller(kind, name)),
-    ...[...conversions.keys()].map((crd) => caller(crdKind, crd)),
+    onOwn("secrets", names.secret, ["create", "get", "patch"]),
+    ...(conversions.size > 0 ? [onOwn("services", names.service, ["get"])] : []),
+    ...onCallers(webhooks, ["get", "patch"]),
   ];
+}
+
+/** The rights to check the wiring. The webhooks work without them. */
+export function wiringPermissions(webhooks: WebhooksDefinition | undefined): NamedPermission[] {
+  return webhooks
+    ? [onOwn("services", webhooks.names.service, ["get"]), ...onCallers(webhooks, ["get"])]
+    : [];
+}
+
+function onOwn(resource: string, name: string, verbs: string[]): NamedPermission {
+  return { apiGroup: "", resource, verbs, names: [name], namespaces: "own" };
+}
+
+function onCallers(webhooks: WebhooksDefinition, verbs: string[]): NamedPermission[] {
+  const crds = [...webhooks.conversions.keys()].map((name) => ({ kind: crdKind, name }));
+  return [...configurationsOf(webhooks), ...crds].map(({ kind, name }) => ({
+    apiGroup: groupOf(kind.apiVersion),
+    resource: kind.plural,
+    verbs,
+    names: [name],
+    namespaced: false,
+  }));
 }

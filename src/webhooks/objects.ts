@@ -1,7 +1,5 @@
 import type { JsonObject } from "../base/json.js";
 import { ignoreNotFound } from "../client/errors.js";
-import { ListWatch } from "../client/list-watch.js";
-import { selectionByName } from "../client/list.js";
 import { resourcePath } from "../client/paths.js";
 import type { Transport } from "../client/transport.js";
 import { getObject, updateObject } from "../client/write.js";
@@ -48,14 +46,6 @@ export class Objects {
       body: { apiVersion: resource.apiVersion, kind: resource.kind, metadata, ...fields },
       signal: this.signal,
     });
-  }
-
-  /** Calls back whenever the object may have changed, until the transport closes. A failure is only silence. */
-  watch(resource: Resource, ref: Ref, onChange: () => void): void {
-    const signal = this.signal ?? new AbortController().signal;
-    const selection = { ...selectionByName(ref), metadataOnly: true, signal };
-    const sink = { known: () => [], event: onChange, failed() {} };
-    new ListWatch(this.transport, { ...resource, schema: {} }, selection, sink);
   }
 
   async delete(resource: Resource, ref: Ref): Promise<void> {

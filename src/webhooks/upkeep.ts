@@ -6,7 +6,6 @@ import { readCertificateFiles } from "./certificates/files.js";
 import { caBundleOf, type Keyring } from "./certificates/keyring.js";
 import { SelfManagedCertificates } from "./certificates/self-managed.js";
 import type { WebhooksDefinition } from "./definition.js";
-import { configurationsOf, crdKind } from "./manifests.js";
 import type { Objects } from "./objects.js";
 import type { WebhookServer } from "./server.js";
 import { hostOf, type ServiceRef } from "./wiring/diagnose.js";
@@ -15,15 +14,11 @@ import { WiringCheck, type Outcome } from "./wiring/wiring.js";
 
 const filesInterval = 1_000;
 const clusterInterval = 10_000;
-/** The least time between two rounds, however often something else changes what they write. */
-const breather = 100;
 
 /** Keeps the server's certificate current and checks the wiring, until `stopping` aborts. */
 export class Upkeep {
   readonly findings: Findings;
   private readonly service: ServiceRef;
-  /** Aborts when a watched object has changed. */
-  private news = new AbortController();
 
   constructor(
     private readonly definition: WebhooksDefinition,
@@ -67,14 +62,12 @@ export class Upkeep {
       return this.checkWiring(caBundleOf(keyring));
     };
     const round = async (): Promise<readonly Finding[]> => {
-      this.news = new AbortController();
       const stored = await certificates.load();
       const outcome = await publish(stored);
       // A certificate that the API server may not have been told of never takes over.
       const renewed = outcome.complete && (await certificates.renew(stored));
       return (renewed ? await publish(renewed) : outcome).findings;
     };
-    this.watchCallers();
     return new Promise((resolve) => {
       const afterRound = (): void => void (this.server.certificate && resolve());
       void this.repeat("cluster", Math.min(clusterInterval, lifetime / 30), round, afterRound).then(resolve);
@@ -84,14 +77,6 @@ export class Upkeep {
   private checkWiring(caBundle?: string): Promise<Outcome> {
     const identity = { certificate: this.server.certificate!, caBundle };
     return new WiringCheck(this.objects, this.definition, identity, this.log).run(this.service);
-  }
-
-  /** `kubectl replace` wipes what the operator has written, and a CRD then stores objects unconverted. */
-  private watchCallers(): void {
-    const crds = [...this.definition.conversions.keys()].map((name) => ({ kind: crdKind, name }));
-    for (const { kind, name } of [...configurationsOf(this.definition), ...crds]) {
-      this.objects.watch(kind, { name }, () => this.news.abort());
-    }
   }
 
   /** While something is broken, it tries again sooner. */
@@ -112,7 +97,7 @@ export class Upkeep {
       afterRound?.();
       failures = findings.some(({ broken }) => broken) ? failures + 1 : 0;
       const delay = failures > 0 ? backoffDelay(failures, { initial: 250, max: interval }) : interval;
-      await Promise.all([pause(breather, stopping), pause(delay, stopping, this.news.signal)]);
+      await pause(delay, stopping);
     }
   }
 }

@@ -52,8 +52,11 @@ describe.skipIf(!helmProgram)("the chart", () => {
   ])("of an operator with %s renders its plain manifests, also for other namespaces", async (_, options) => {
     const flags = { image: "registry.example.com:5000/shop:1.10@sha256:0a" };
     const { render } = chartOf(options, [], flags);
+    // The one difference: a release that converts may see whether another release's Service exists.
+    const services = { apiGroup: "", resource: "services", verbs: ["get"], namespaces: ["*"] };
+    const added = "permissions" in options && { permissions: [...options.permissions, services] };
     const plain = (more = {}) =>
-      manifests(operatorOf({ ...options, ...more }), { ...flags, namespace: "ops" });
+      manifests(operatorOf({ ...options, ...added, ...more }), { ...flags, namespace: "ops" });
     expect(essence(await render())).toEqual(essence(plain()));
 
     const namespaces = ["no", "123"];

@@ -35,8 +35,8 @@ test("the rights that are reviewed at start follow the pod's names and namespace
   expect(named(pod)).toEqual({
     "blue-service": ["get"],
     "blue-secret": ["create", "get", "patch"],
-    "blue-mutating": ["get", "list", "patch", "watch"],
-    "blue-validating": ["get", "list", "patch", "watch"],
+    "blue-mutating": ["get", "patch"],
+    "blue-validating": ["get", "patch"],
   });
   const watched = rules(pod).filter(({ resource }) => resource === "configmaps");
   expect(watched.map(({ namespace }) => namespace)).toEqual(["a", "b"]);

@@ -58,10 +58,10 @@ const toCheckWiring = [
 
 test("self-managed certificates may write only named objects, and files need only the right to read", () => {
   expect(rules({ handlers: [check, ...conversions] })).toEqual([
-    "get services cluster-wide",
-    "get, list, patch, watch validatingwebhookconfigurations (admissionregistration.k8s.io) named deploy.example.com cluster-wide",
-    "get, list, patch, watch customresourcedefinitions (apiextensions.k8s.io) named boxes.example.com cluster-wide",
+    "get, patch validatingwebhookconfigurations (admissionregistration.k8s.io) named deploy.example.com cluster-wide",
+    "get, patch customresourcedefinitions (apiextensions.k8s.io) named boxes.example.com cluster-wide",
     "create, get, patch secrets named deploy-example-com-webhooks in namespace home",
+    "get services named deploy-example-com-webhooks in namespace home",
   ]);
   expect(rules({ handlers: [check], webhooks: { certificate: { certFile: "a", keyFile: "b" } } })).toEqual(
     toCheckWiring,

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { Operator } from "crdkit";
-import { Lease, Secret } from "crdkit/k8s";
+import { Operator, type Permission } from "crdkit";
+import { Lease, Secret, Service } from "crdkit/k8s";
 import { expect, test, vi } from "vitest";
 import { selfSignedCertificate } from "../../src/base/certificate.js";
 import { inEnvironment } from "../../src/operator/environment.js";
@@ -18,7 +18,7 @@ const host = "127.0.0.1";
 const kubectl = await programFrom(["kubernetes-client"], "kubectl");
 const mutating = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
 
-async function setUp(group: string) {
+async function setUp(group: string, permissions: Permission[] = []) {
   const name = `${group}.wiring.test`;
   const kind = versionedKind(name);
   const stamp = kind.Box.onMutate({ id: "stamp" }, () => ({ metadata: { labels: { stamped: "yes" } } }));
@@ -37,7 +37,7 @@ async function setUp(group: string) {
       CRDKIT_LEASE_NAME: prefix,
       ...more,
     };
-    const options = { name, handlers, webhooks, coordination: "leader" } as const;
+    const options = { name, handlers, webhooks, permissions, coordination: "leader" } as const;
     const definition = inEnvironment(new Operator(options)["~definition"], env);
     const kubeConfig = await install({ "~definition": definition } as Operator, namespace);
     async function start(overrides: object = {}) {
@@ -185,7 +185,9 @@ describeCluster("the webhooks' wiring", () => {
   });
 
   test("a second installation leaves the conversion to the first, until the first one's Service is gone", async () => {
-    const { crd, release, works, conversion } = await setUp("two");
+    const { crd, release, works, conversion } = await setUp("two", [
+      { kind: Service, verbs: ["get"], namespaces: ["*"] },
+    ]);
     await cluster.installCrds(crd);
     const blue = await release("blue", await cluster.newNamespace());
     const first = await blue.start(longLived(blue.port));
@@ -202,6 +204,17 @@ describeCluster("the webhooks' wiring", () => {
       .poll(conversion)
       .toMatchObject({ webhook: { clientConfig: { service: { name: "green-service" } } } });
     await works();
+  });
+
+  test("an operator that has moved, and may not read its old Service, takes the conversion along", async () => {
+    const { crd, release, works } = await setUp("move");
+    await cluster.installCrds(crd);
+    const before = await release("blue", await cluster.newNamespace());
+    await (await before.start(longLived(before.port))).operator.stop();
+    const after = await release("blue", await cluster.newNamespace());
+    const { health } = await after.start(longLived(after.port));
+    await works();
+    expect(await health()).toMatch(inOrder);
   });
 
   test("a renamed Service gets a certificate for its name, while an old replica shares the Secret", async () => {

@@ -6,6 +6,9 @@ import type { Setup } from "../workload.js";
 import { Release } from "./release.js";
 import { action, Block, fromValues } from "./template.js";
 
+/** A CRD's conversion belongs to the release whose Service it calls, for as long as that Service exists. */
+const toSeeOtherReleases = { apiGroup: "", resource: "services", verbs: ["get"], namespaces: ["*"] };
+
 /**
  * The ServiceAccount and its roles. Which rules depend on a value is found by deriving them with and without it, so
  * no list of them is kept here.
@@ -22,7 +25,9 @@ export function rbacTemplates(setup: Setup): unknown[] {
   const always = withNamespaces.filter(({ namespace }) => namespace !== watched);
   const inEachNamespace = without(withNamespaces, always);
   const byDefault = without(rules({ webhooks }), always);
-  const selfManaged = without(rules({ namespaces: [watched] }), withNamespaces);
+  const writesConversion = operator.webhooks?.conversions.size && !operator.webhooks.certificate;
+  const permissions = [...operator.permissions, ...(writesConversion ? [toSeeOtherReleases] : [])];
+  const selfManaged = without(rules({ namespaces: [watched], permissions }), withNamespaces);
 
   const watching = [roles(inEachNamespace, inRange, ":watch"), roles(byDefault, release, ":watch")] as const;
   const certificates = roles(selfManaged, release, ":certificates");

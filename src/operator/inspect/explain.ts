@@ -9,7 +9,7 @@ import type { Descriptor, Kind } from "../../schema/kind.js";
 import type { Ref, Stored } from "../../schema/object.js";
 import { installationOf, type OperatorDefinition } from "../definition.js";
 import { events, type RecentEvent } from "../events.js";
-import { rulesOf } from "../permissions/derive.js";
+import { requiredRulesOf } from "../permissions/derive.js";
 import { missingRules } from "../permissions/review.js";
 import { describeRule } from "../permissions/rules.js";
 import { explainObject, type Explanation } from "./explanation.js";
@@ -110,7 +110,7 @@ async function missingRights(
   const problems: string[] = [];
   for (const account of accounts) {
     const home = account.namespace!;
-    const rules = rulesOf(definition, home).filter(({ namespace }) =>
+    const rules = requiredRulesOf(definition, home).filter(({ namespace }) =>
       [undefined, home, object.namespace].includes(namespace),
     );
     const missing = await missingRules(server, rules, account === self ? undefined : account);

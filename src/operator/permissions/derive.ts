@@ -7,7 +7,7 @@ import { isGlob } from "../../handlers/namespaces.js";
 import { isOnDemand, kindId, narrow, scopeOf, type Scope } from "../../handlers/scope.js";
 import { groupOf } from "../../handlers/webhooks/define.js";
 import type { Descriptor, Kind } from "../../schema/kind.js";
-import { webhookPermissions } from "../../webhooks/manifests.js";
+import { webhookPermissions, wiringPermissions } from "../../webhooks/manifests.js";
 import { leaseVerbs } from "../coordination/options.js";
 import type { OperatorDefinition } from "../definition.js";
 import { withSignerRules } from "./delegation.js";
@@ -21,6 +21,14 @@ const leases: Resource = { apiVersion: "coordination.k8s.io/v1", plural: "leases
 
 /** Every right that an operator uses when it runs in the namespace `home`, and no other. */
 export function rulesOf(operator: OperatorDefinition, home: string): Rule[] {
+  const optional = wiringPermissions(operator.webhooks).flatMap((permission) =>
+    declared(permission, {}, home),
+  );
+  return simplify([...requiredRulesOf(operator, home), ...optional]);
+}
+
+/** Those that it cannot work without. A release adds none, so that a new image runs under the old roles. */
+export function requiredRulesOf(operator: OperatorDefinition, home: string): Rule[] {
   const { handlers, indices, namespaces, coordination, webhooks, permissions } = operator;
   const scope = namespaces ? { namespaces } : {};
   const siblingsOf = ({ kind }: Definition): Definition[] =>

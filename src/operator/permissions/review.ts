@@ -4,7 +4,7 @@ import type { Transport } from "../../client/transport.js";
 import type { Ref } from "../../schema/object.js";
 import type { OperatorDefinition } from "../definition.js";
 import { delegationAdvice } from "./delegation.js";
-import { rulesOf } from "./derive.js";
+import { requiredRulesOf } from "./derive.js";
 import { describeRule, simplify, singleVerbs, type Rule } from "./rules.js";
 
 type Requester = Pick<Transport, "request">;
@@ -18,7 +18,7 @@ export async function reportMissingRules(
   log: Logger,
 ): Promise<void> {
   try {
-    const rules = rulesOf(operator, await transport.defaultNamespace());
+    const rules = requiredRulesOf(operator, await transport.defaultNamespace());
     for (const advice of delegationAdvice(rules)) log.warn(advice);
     const missing = await missingRules(transport, rules);
     if (missing.length === 0) return;

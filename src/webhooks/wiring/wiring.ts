@@ -15,7 +15,6 @@ import {
   leadsHere,
   portsTo,
   reapply,
-  trusts,
   type Destination,
   type Entry,
   type Service,
@@ -114,7 +113,7 @@ export class WiringCheck {
     if (!found) return this.add(`the CRD ${name} is not installed. Apply it`);
     let target = targetOf(found);
     if (target?.service && !callsService(target, to.ref)) {
-      const holder = await this.heldByAnother(name, target, target.service, to);
+      const holder = await this.heldByAnother(name, target.service, to);
       if (holder) return void this.findings.push(holder);
     }
     // A copy of the operator that has no Service, such as one on a laptop, must not take the CRD over.
@@ -126,24 +125,12 @@ export class WiringCheck {
   }
 
   /** A CRD has one conversion webhook. It belongs to the Service that it calls, for as long as that exists. */
-  private async heldByAnother(
-    crd: string,
-    target: Target,
-    ref: ServiceRef,
-    to: Destination,
-  ): Promise<Finding | undefined> {
+  private async heldByAnother(crd: string, ref: ServiceRef, to: Destination): Promise<Finding | undefined> {
     const calls = `the conversion of the CRD ${crd} calls ${describeService(ref)}`;
-    let other: Service | undefined;
-    try {
-      other = await this.objects.get<Service>(services, ref);
-    } catch (error) {
+    // An operator that may not look takes itself for the only installation.
+    const other = await this.objects.get<Service>(services, ref).catch((error: unknown) => {
       if (!(error instanceof ForbiddenError)) throw error;
-      // Without the right to look, a caBundle that is someone else's is the only sign of them.
-      const ours = to.certificate + Buffer.from(this.identity.caBundle ?? "", "base64").toString();
-      if (!target.caBundle || trusts(target.caBundle, ours)) return undefined;
-      const fix = `If that is gone, have spec.conversion call ${describeService(to.ref)}`;
-      return { message: `${calls}, which this operator may not read. ${fix}`, broken: false };
-    }
+    });
     if (!other) return undefined;
     const { selector } = other.spec;
     if (selector && ref.namespace === to.ref.namespace && jsonEqual(selector, to.service?.spec.selector)) {
