@@ -2,10 +2,11 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { OutputFolder } from "../../codegen/output/folder.js";
 import { InputError } from "../../src/base/input-error.js";
-import { isRecord, valueAt } from "../../src/base/json.js";
+import { isRecord, parseJson, valueAt } from "../../src/base/json.js";
 
 /** Holds a digest of each file as crdkit wrote it, which tells a user's edits from earlier output. */
 const recordName = ".crdkit-manifests.json";
+const recordVersion = 1;
 
 /** Paths in the folder. */
 export interface Outcome {
@@ -48,7 +49,7 @@ export function writeFolder(root: string, files: ReadonlyMap<string, string>, fo
 
   const texts = new Map(outcome.written.map((path) => [path, files.get(path)!]));
   const sorted = Object.fromEntries([...digests].sort());
-  const newRecord = `${JSON.stringify({ files: sorted }, null, 2)}\n`;
+  const newRecord = `${JSON.stringify({ version: recordVersion, files: sorted }, null, 2)}\n`;
   if (newRecord !== record) texts.set(recordName, newRecord);
   folder.replace(texts, outcome.removed);
   return outcome;
@@ -61,15 +62,14 @@ function digestOf(text: string): string {
 }
 
 function parseRecord(text: string, root: string): Map<string, string> {
-  try {
-    const files = valueAt(JSON.parse(text.trim()), ["files"]);
-    const inside = (path: string): boolean => path.split("/").every((step) => /^\.?\w[\w.-]*$/.test(step));
-    if (isRecord(files) && Object.keys(files).every(inside)) {
-      return new Map(Object.entries(files).map(([path, digest]) => [path, String(digest)]));
-    }
-  } catch {
-    // Reported below, as is JSON of another shape.
-  }
+  const file = join(root, recordName);
+  const record = parseJson(text.trim());
+  const [version, files] = [valueAt(record, ["version"]), valueAt(record, ["files"])];
+  if (typeof version === "number" && version > recordVersion)
+    throw new InputError({ file }, "was written by a newer crdkit; upgrade crdkit");
+  const inside = (path: string): boolean => path.split("/").every((step) => /^\.?\w[\w.-]*$/.test(step));
+  if (isRecord(files) && Object.keys(files).every(inside))
+    return new Map(Object.entries(files).map(([path, digest]) => [path, String(digest)]));
   const fix = "after a merge conflict take either side, or else delete it";
-  throw new InputError({ file: join(root, recordName) }, `is not as crdkit wrote it; ${fix}`);
+  throw new InputError({ file }, `is not as crdkit wrote it; ${fix}`);
 }

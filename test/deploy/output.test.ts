@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { writeFolder } from "../../cli/deploy/output.js";
 import { crdkit } from "../gen/support.js";
@@ -45,6 +45,15 @@ describe("writing into a folder again", () => {
     expect(snapshot()).toEqual(before);
     again(next, true);
     expect(snapshot()).toEqual({ ...next, ".crdkit-manifests.json": expect.any(String) });
+  });
+
+  test("writes and understands version 1 of its record, and refuses a later one", () => {
+    const record = readFileSync(new URL("fixtures/manifests-record-v1.json", import.meta.url), "utf8");
+    const { again, write, read } = written({ "values.yaml": "replicaCount: 1\n" });
+    expect(read(".crdkit-manifests.json")).toBe(record);
+    expect(again({ "values.yaml": "replicaCount: 2\n" }).written).toEqual(["values.yaml"]);
+    write(".crdkit-manifests.json", record.replace('"version": 1', '"version": 2'));
+    expect(() => again({})).toThrow("written by a newer crdkit");
   });
 
   test("never reaches outside the folder", () => {
