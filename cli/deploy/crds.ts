@@ -2,12 +2,11 @@ import { InputError } from "../../src/base/input-error.js";
 import { manifestOf } from "../../src/crd/bundle.js";
 import type { Crd } from "../../src/crd/crd.js";
 import type { Manifest } from "../../src/operator/permissions/rbac.js";
+import { lastAppliedAnnotation } from "../../src/schema/content.js";
 import { dnsSubdomain } from "../../src/schema/metadata/names.js";
 import { conversionPath } from "../../src/webhooks/definition.js";
 import { conversionSpec, crdKind } from "../../src/webhooks/manifests.js";
 import type { Setup } from "./workload.js";
-
-const lastApplied = "kubectl.kubernetes.io/last-applied-configuration";
 
 /**
  * A CRD to install with the operator. If the operator converts it, `spec.conversion` says what the operator would
@@ -19,7 +18,9 @@ export function crdManifest(crd: Crd, { operator: { webhooks }, installation }: 
     throw new InputError(crd.document.placeOf(["spec"]), reason);
   }
   const { metadata, spec } = manifestOf(crd) as Pick<Manifest, "metadata"> & { spec: object };
-  const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => key !== lastApplied);
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(
+    ([key]) => key !== lastAppliedAnnotation,
+  );
   const { namespace } = installation;
   const service = { name: webhooks?.names.service, namespace, path: conversionPath, port: webhooks?.port };
   return {

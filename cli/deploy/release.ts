@@ -96,16 +96,13 @@ async function findHeld(
     const descriptor = handlers[0]!.kind["~descriptor"];
     const namespaces =
       descriptor.namespaced && !allNamespaces ? watchedScope(operatorScope, handlers).namespaces : undefined;
-    const collect = (page: readonly Stored[]): void => {
-      for (const object of page) {
-        const ours =
-          releasingPatch(operator.name, object) && inScope(namespaces ? { namespaces } : {}, object);
-        if (ours) held.push({ descriptor, object });
-      }
-    };
+    const isOurs = (object: Stored): boolean =>
+      releasingPatch(operator.name, object) !== undefined &&
+      inScope(namespaces ? { namespaces } : {}, object);
     try {
       for (const namespace of new Set(!namespaces || namespaces.some(isGlob) ? [undefined] : namespaces)) {
-        collect(await listAll(transport, descriptor, { namespace }));
+        for (const object of await listAll(transport, descriptor, { namespace }))
+          if (isOurs(object)) held.push({ descriptor, object });
       }
     } catch (error) {
       if (!(error instanceof NotFoundError)) throw error;

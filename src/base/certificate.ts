@@ -5,6 +5,11 @@ export interface KeyPair {
   readonly key: string;
 }
 
+/** Each certificate in a bundle, as PEM of its own. */
+export function pemCertificates(bundle: string): string[] {
+  return bundle.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+}
+
 // Node can sign, but cannot build a certificate. These few DER values take the place of an X.509
 // library, which would stay in the operator's memory for good after issuing one certificate.
 function der(tag: number, ...parts: Buffer[]): Buffer {

@@ -1,6 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import tls from "node:tls";
+import { pemCertificates } from "../../base/certificate.js";
 import { toText } from "../../base/files.js";
 
 /** Where the distributions of Linux keep their authorities. */
@@ -38,8 +39,7 @@ async function load({
   const texts = [...tls.rootCertificates, ...keychain()];
   for (const file of files) texts.push(await readFile(file).then(toText, () => ""));
   // The sources overlap almost wholly, and each certificate is parsed for each connection.
-  const certificates =
-    texts.join("\n").match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+  const certificates = pemCertificates(texts.join("\n"));
   return [...new Map(certificates.map((pem) => [pem.replace(/\s/g, ""), pem])).values()];
 }
 

@@ -1,5 +1,6 @@
 // Whether the objects through which the API server calls the webhooks lead to this process. Nothing here does I/O.
 import { X509Certificate } from "node:crypto";
+import { pemCertificates } from "../../base/certificate.js";
 import type { Admission } from "../../handlers/webhooks/define.js";
 import { admissionPath, conversionPath, webhookName } from "../definition.js";
 import type { NeededConfiguration } from "../manifests.js";
@@ -119,7 +120,7 @@ export function certificateFault({ certificate, ref }: Destination, now: number)
 }
 
 /** Whether the bundle holds one of the chain's certificates, or the issuer of one. */
-export function trusts(caBundle: string | undefined, chain: string): boolean {
+function trusts(caBundle: string | undefined, chain: string): boolean {
   const authorities = certificatesIn(Buffer.from(caBundle ?? "", "base64").toString());
   return certificatesIn(chain).some((link) =>
     authorities.some(({ raw, publicKey }) => link.raw.equals(raw) || link.verify(publicKey)),
@@ -127,7 +128,7 @@ export function trusts(caBundle: string | undefined, chain: string): boolean {
 }
 
 function certificatesIn(pem: string): X509Certificate[] {
-  return (pem.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? []).flatMap((block) => {
+  return pemCertificates(pem).flatMap((block) => {
     try {
       return [new X509Certificate(block)];
     } catch {
