@@ -101,8 +101,9 @@ async function findHeld(
       inScope(namespaces ? { namespaces } : {}, object);
     try {
       for (const namespace of new Set(!namespaces || namespaces.some(isGlob) ? [undefined] : namespaces)) {
-        for (const object of await listAll(transport, descriptor, { namespace }))
-          if (isOurs(object)) held.push({ descriptor, object });
+        const selection = { namespace, metadataOnly: true };
+        const { objects } = await listAll(transport, descriptor, selection, (page) => page.filter(isOurs));
+        for (const object of objects) held.push({ descriptor, object });
       }
     } catch (error) {
       if (!(error instanceof NotFoundError)) throw error;

@@ -84,7 +84,8 @@ export class Client {
 
   /** All the matching objects, from one consistent snapshot. */
   async list<T extends KindTypes>(kind: Kind<T>, options: ListOptions = {}): Promise<Read<T>[]> {
-    return (await listAll(this.#transport, kind["~descriptor"], selectionOf(kind, options))) as Read<T>[];
+    const { objects } = await listAll(this.#transport, kind["~descriptor"], selectionOf(kind, options));
+    return objects as Read<T>[];
   }
 
   /** The matching objects as `ADDED`, then each change, until the loop is left. It reconnects by itself. */

@@ -71,16 +71,20 @@ export function acceptFor({ metadataOnly }: Selection, form: string): string | u
   return metadataOnly ? `application/json;as=${form};g=meta.k8s.io;v=v1, application/json` : undefined;
 }
 
-/** One consistent snapshot, whole. */
+/**
+ * One consistent snapshot, and its resourceVersion.
+ * @param keep Gives what to hold on to of each page. It may be shown an object twice.
+ */
 export async function listAll(
   transport: Requester,
   descriptor: Descriptor,
   selection: Selection,
-): Promise<Stored[]> {
+  keep = (page: Stored[]): Stored[] => page,
+): Promise<{ readonly objects: Stored[]; readonly version: string }> {
   const pages: Stored[][] = [];
   try {
-    await listPages(transport, descriptor, selection, (page) => pages.push(page));
-    return pages.flat();
+    const version = await listPages(transport, descriptor, selection, (page) => pages.push(keep(page)));
+    return { objects: pages.flat(), version };
   } catch (error) {
     if (!(error instanceof ApiError && error.code === 410)) throw error;
   }
@@ -93,7 +97,7 @@ export async function listAll(
     accept: acceptFor(selection, "PartialObjectMetadataList"),
     signal: selection.signal,
   });
-  return objectsOf(descriptor, whole);
+  return { objects: keep(objectsOf(descriptor, whole)), version: whole.metadata.resourceVersion };
 }
 
 /** One object as the server has it now, and the resource version at which that held. */

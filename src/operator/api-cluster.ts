@@ -136,7 +136,7 @@ export class ApiCluster implements Cluster {
   }
 
   list(kind: Descriptor, selection: Selection): Promise<Stored[]> {
-    return listAll(this.transport, kind, selection);
+    return listAll(this.transport, kind, selection).then(({ objects }) => objects);
   }
 
   postEvent(object: Stored, event: EventInput): void {

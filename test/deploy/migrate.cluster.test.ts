@@ -208,22 +208,25 @@ describeCluster("crdkit migrate", () => {
     expect(await withoutOldVersions()).toHaveLength(3);
   });
 
-  test("copes with objects that change or go meanwhile, and with an expired continue token", async () => {
+  test("copes with objects that change or go meanwhile, and with continue tokens that keep expiring", async () => {
     const { path, through, withoutOldVersions } = await setUp("busy");
     const interference = new Map([
       ["a", () => cluster.request("PATCH", path("v1", "a"), { spec: { width: 7 } })],
       ["b", () => cluster.request("DELETE", path("v1", "b"))],
     ]);
-    let expiries = 1;
+    let expiries = 0;
     await through(async (request, send) => {
-      if (request.query?.continue && expiries-- > 0) throw apiError("list", 410, "expired");
+      if (request.query?.continue) {
+        expiries++;
+        throw apiError("list", 410, "expired");
+      }
       if (request.query?.limit) return send({ ...request, query: { ...request.query, limit: 2 } });
       for (const [name, interfere] of interference) {
         if (patches(request, name) && interference.delete(name)) await interfere();
       }
       return send(request);
     });
-    expect([expiries < 0, interference.size]).toEqual([true, 0]);
+    expect([expiries > 0, interference.size]).toEqual([true, 0]);
     expect(await withoutOldVersions()).toMatchObject([{ spec: { width: 7 } }, { metadata: { name: "c" } }]);
   });
 

@@ -36,6 +36,24 @@ const configMap = (name: string, data = {}) => new ConfigMap({ metadata: { name 
 describeCluster("plan", () => {
   beforeAll(() => cluster.installCrds([Widget.crd, Gadget.crd]));
 
+  test("sees each object once, though a list expires between two pages", async () => {
+    const s = await setUp();
+    await s.create({});
+    const create = () =>
+      s.client.create(ConfigMap, {
+        metadata: { namespace: s.namespace, generateName: "a-long-name-" },
+        data: { text: "x" },
+      });
+    for (let i = 0; i < 10; i++) await Promise.all(Array.from({ length: 51 }, create));
+    const expiry = s.proxy.inject({ on: ({ query }) => "continue" in query, refuse: 410, times: Infinity });
+    const counts: number[] = [];
+    const handler = Widget.reconcile({ id: "count", reads: [ConfigMap] }, ({ list }: any) => {
+      counts.push(list(ConfigMap).filter(({ data }: any) => data?.text).length);
+    });
+    expect(await s.plan([handler])).toMatchObject({ changes: [], incomplete: [] });
+    expect([counts, expiry.hits.length]).toEqual([[510], 1]);
+  });
+
   test("cannot change the cluster, through any method of the client", async () => {
     const s = await setUp();
     const { ref, namespace } = s;

@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { counted } from "../../../codegen/words.js";
 import type { JsonObject } from "../../../src/base/json.js";
 import { ApiError, ignoreNotFound } from "../../../src/client/errors.js";
-import { listPages } from "../../../src/client/list.js";
+import { listAll } from "../../../src/client/list.js";
 import { groupVersionPath } from "../../../src/client/paths.js";
 import type { Requester } from "../../../src/client/request.js";
 import { getObject, updateObject } from "../../../src/client/write.js";
@@ -23,7 +23,6 @@ export interface RewriteOptions {
 const concurrency = 8;
 /** The CRD is read again after this many objects. */
 const batchSize = 200;
-const mostListings = 5;
 const discoveryPatience = 60_000;
 
 export class Rewriter {
@@ -98,23 +97,15 @@ export class Rewriter {
   }
 
   /** The whole list comes before any write, so that a continue token has little time to expire. */
-  private async list(attempt = 1): Promise<Stored[]> {
-    const pending: Stored[] = [];
-    try {
-      await listPages(this.server, this.kind, { metadataOnly: true }, (page) => {
-        for (const object of page) {
-          const { namespace, name, uid, resourceVersion } = object.metadata;
-          if (this.seen.get(uid) === resourceVersion) continue;
-          const slim = { metadata: { namespace, name, uid, resourceVersion } } as Stored;
-          pending.push(this.managedFieldsPatch(object) ? object : slim);
-        }
-      });
-      return pending;
-    } catch (error) {
-      if (error instanceof ApiError && error.code === 410 && attempt < mostListings)
-        return this.list(attempt + 1);
-      throw error;
-    }
+  private async list(): Promise<Stored[]> {
+    const pending = (object: Stored): Stored[] => {
+      const { namespace, name, uid, resourceVersion } = object.metadata;
+      if (this.seen.get(uid) === resourceVersion) return [];
+      const slim = { metadata: { namespace, name, uid, resourceVersion } } as Stored;
+      return [this.managedFieldsPatch(object) ? object : slim];
+    };
+    const selection = { metadataOnly: true };
+    return (await listAll(this.server, this.kind, selection, (page) => page.flatMap(pending))).objects;
   }
 
   /** Says whether the stored bytes changed. */

@@ -74,8 +74,8 @@ async function recentEvents(server: Requester, { metadata }: Stored): Promise<Re
     namespace: metadata.namespace ?? "default",
     fieldSelector: `involvedObject.uid=${metadata.uid}`,
   };
-  const found = (await listAll(server, eventKind, selection)) as (Stored & Partial<RecentEvent>)[];
-  return found
+  const { objects } = await listAll(server, eventKind, selection);
+  return (objects as (Stored & Partial<RecentEvent>)[])
     .map(({ type = "Normal", reason = "", message = "", count = 1, lastTimestamp, metadata }) => ({
       type,
       reason,
@@ -98,7 +98,7 @@ async function missingRights(
   const self = given ? undefined : await ownAccount(server);
   const { name } = installationOf(definition, "");
   const named = async (): Promise<Ref[]> =>
-    (await listAll(server, accountKind, { fieldSelector: `metadata.name=${name}` })).map(
+    (await listAll(server, accountKind, { fieldSelector: `metadata.name=${name}` })).objects.map(
       ({ metadata }) => metadata,
     );
   const accounts = given ? [given] : self?.name === name ? [self] : await named();

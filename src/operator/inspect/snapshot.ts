@@ -5,7 +5,7 @@ import { toError } from "../../base/to-error.js";
 import type { Feed } from "../../cache/feed.js";
 import { clientOn } from "../../client/client.js";
 import { NotFoundError } from "../../client/errors.js";
-import { listPages, type Selection } from "../../client/list.js";
+import { listAll, type Selection } from "../../client/list.js";
 import type { StatusChange } from "../../client/status.js";
 import type { KubeConfigSource } from "../../client/transport.js";
 import type { Change } from "../../client/write.js";
@@ -96,11 +96,17 @@ export class Snapshot extends ApiCluster {
   private async listOnce(kind: Descriptor, selection: Selection, feed: Feed): Promise<void> {
     feed.listStarted();
     try {
-      const add = (page: readonly Stored[]): void =>
-        page.forEach((object) => feed.covers(object) && feed.event("ADDED", object));
+      const covered = (page: Stored[]): Stored[] => page.filter((object) => feed.covers(object));
       // One list finds the objects that have left the selector too.
       const labelSelector = feed.store.stickyFinalizers ? undefined : selection.labelSelector;
-      feed.listEnded(await listPages(this.simulation, kind, { ...selection, labelSelector }, add));
+      const { objects, version } = await listAll(
+        this.simulation,
+        kind,
+        { ...selection, labelSelector },
+        covered,
+      );
+      for (const object of objects) feed.event("ADDED", object);
+      feed.listEnded(version);
     } catch (error) {
       if (error instanceof NotFoundError) feed.freshnessChanged("absent");
       feed.failed(toError(error));
