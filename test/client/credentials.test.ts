@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { lstatSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { lstatSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inspect, promisify } from "node:util";
 import { KubeConfig } from "@kubernetes/client-node";
@@ -125,6 +125,23 @@ describe("an oidc auth provider", () => {
     writeFileSync(file, JSON.stringify({ ...content, users: [...content.users, other] }));
     await connect(file).ask();
     expect(readFileSync(file, "utf8")).toMatch(/name: '0X1F'\s+user:\s+password: '1e_3'/);
+  });
+
+  it("leaves a file alone while kubectl has it locked", async () => {
+    const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+    onTestFinished(() => warn.mockRestore());
+    const { state, content, directory, file } = await loggedIn();
+    const { ask } = connect(file);
+    writeFileSync(`${file}.lock`, "");
+    await ask();
+    expect(readFileSync(file, "utf8")).toBe(JSON.stringify(content));
+    expect(warn.mock.calls).toEqual([[expect.stringContaining(`delete ${file}.lock`)]]);
+
+    rmSync(`${file}.lock`);
+    letTimePass(3600_000);
+    await ask();
+    expect(readFileSync(file, "utf8")).toContain(state.refreshToken);
+    expect(readdirSync(directory)).toEqual(["config"]);
   });
 
   it.each(["a read-only file", "a KubeConfig"])("keeps its new tokens in memory, for %s", async (source) => {

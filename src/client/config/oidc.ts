@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { chown, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import { setTimeout } from "node:timers/promises";
 import { isRecord, parseJson, valueAt } from "../../base/json.js";
 import { download } from "../net/download.js";
 import { basic } from "../net/hosts.js";
@@ -15,6 +16,8 @@ interface IdToken {
 }
 
 const timeout = 30_000;
+const lockAttempts = 10;
+const lockInterval = 50;
 /** New tokens that no file holds, by the refresh token that the kubeconfig still has. */
 const unsaved = new Map<string | undefined, Config>();
 /** Many issuers accept a refresh token only once, so the clients of a process take turns. */
@@ -128,10 +131,12 @@ async function reread(
 async function save(origin: UserOrigin, latest: Config): Promise<boolean> {
   try {
     const { dump } = await import("js-yaml");
-    const { content, config } = await reread(origin, latest);
-    Object.assign(config, { "id-token": latest["id-token"], "refresh-token": latest["refresh-token"] });
-    // Unquoted, text such as 0X1F would be a number to kubectl, which would then refuse the whole file.
-    await replaceFile(await realpath(origin.file), dump(content, { lineWidth: -1, forceQuotes: true }));
+    await whileLocked(origin.file, async () => {
+      const { content, config } = await reread(origin, latest);
+      Object.assign(config, { "id-token": latest["id-token"], "refresh-token": latest["refresh-token"] });
+      // Unquoted, text such as 0X1F would be a number to kubectl, which would then refuse the whole file.
+      await replaceFile(await realpath(origin.file), dump(content, { lineWidth: -1, forceQuotes: true }));
+    });
     return true;
   } catch (error) {
     process.emitWarning(
@@ -139,6 +144,23 @@ async function save(origin: UserOrigin, latest: Config): Promise<boolean> {
     );
     return false;
   }
+}
+
+/** Takes kubectl's lock on a kubeconfig, so that neither writes over the other's change. */
+async function whileLocked(file: string, edit: () => Promise<void>): Promise<void> {
+  const lock = `${file}.lock`;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      await writeFile(lock, "", { flag: "wx" });
+      break;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+      if (attempt === lockAttempts)
+        throw new Error(`it is locked; if no kubectl is running, delete ${lock}`, { cause: error });
+      await setTimeout(lockInterval);
+    }
+  }
+  await edit().finally(() => rm(lock, { force: true }));
 }
 
 /** In one step, so that a full disk or a crash leaves the file whole. */
