@@ -56,6 +56,7 @@ describe("a field", () => {
       z.iso.date().nullable().describe("A day."),
       { description: "A day.", type: "string", format: "date", nullable: true },
     ],
+    [z.stringFormat("date", /^\d{8}$/), { type: "string", pattern: "^\\d{8}$" }],
     [
       z.union([z.int().min(1), text.max(15)]),
       { "x-kubernetes-int-or-string": true, maxLength: 15, minimum: 1 },
