@@ -1,11 +1,11 @@
 import { InputError } from "../../src/base/input-error.js";
 import { manifestOf } from "../../src/crd/bundle.js";
+import { conversionPath, conversionSpec } from "../../src/crd/conversion.js";
 import type { Crd } from "../../src/crd/crd.js";
 import type { Manifest } from "../../src/operator/permissions/rbac.js";
 import { lastAppliedAnnotation } from "../../src/schema/content.js";
 import { dnsSubdomain } from "../../src/schema/metadata/names.js";
-import { conversionPath } from "../../src/webhooks/definition.js";
-import { conversionSpec, crdKind } from "../../src/webhooks/manifests.js";
+import { crdKind } from "../../src/webhooks/manifests.js";
 import type { Setup } from "./workload.js";
 
 /**

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { checkOptions } from "../base/options.js";
+import { conversionPath, conversionSpec, defaultWebhookPort } from "../crd/conversion.js";
 import { pathInOpenApi, taggedUnionsMark } from "../crd/crd.js";
 import { defaultProblems } from "../crd/install/defaults.js";
 import { installProblems } from "../crd/installable.js";
@@ -157,13 +158,11 @@ function versionsOf(definition: Definition): [name: string, version: AnyVersion]
   });
 }
 
-/** It says just what the operator would write, so that neither changes a field of the other's. */
 function conversionOf({ conversion }: CrdIdentity): object | undefined {
   if (conversion === undefined) return undefined;
   checkOptions("conversion", conversion, { service: true, namespace: true, port: true });
-  const { service: name, namespace, port = 9443 } = conversion;
-  const clientConfig = { service: { name, namespace, path: "/convert", port } };
-  return { strategy: "Webhook", webhook: { conversionReviewVersions: ["v1"], clientConfig } };
+  const { service: name, namespace, port = defaultWebhookPort } = conversion;
+  return conversionSpec({ service: { name, namespace, path: conversionPath, port } });
 }
 
 const hasTaggedUnion = anywhere((schema) => taggedUnionOf(schema) !== undefined);

@@ -2,15 +2,12 @@
 import { join } from "node:path";
 import { checkNamespaces } from "../handlers/namespaces.js";
 import { dnsLabel, dnsSubdomain, type NameRule } from "../schema/metadata/names.js";
-import type { WebhooksDefinition } from "../webhooks/definition.js";
+import { nameVariables, type WebhooksDefinition } from "../webhooks/definition.js";
 import type { OperatorDefinition } from "./definition.js";
 
 /** What a pod can tell its operator. An empty variable counts as unset. */
 export const podVariables = {
-  service: "CRDKIT_WEBHOOK_SERVICE",
-  secret: "CRDKIT_WEBHOOK_SECRET",
-  onMutate: "CRDKIT_MUTATING_WEBHOOK_CONFIGURATION",
-  onValidate: "CRDKIT_VALIDATING_WEBHOOK_CONFIGURATION",
+  ...nameVariables,
   certificateFolder: "CRDKIT_WEBHOOK_CERT_DIR",
   namespaces: "CRDKIT_NAMESPACES",
   leaseName: "CRDKIT_LEASE_NAME",

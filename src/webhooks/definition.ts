@@ -1,6 +1,7 @@
 import { milliseconds } from "../base/duration.js";
 import { checkOptions } from "../base/options.js";
 import type { ClientOptions } from "../client/options.js";
+import { defaultWebhookPort } from "../crd/conversion.js";
 import { describeHandler } from "../handlers/definition.js";
 import {
   resourceName,
@@ -59,7 +60,7 @@ export function defineWebhooks(
     loopback: true,
   });
   if (handlers.length === 0) return undefined;
-  const { port = 9443, host, certificate } = options;
+  const { port = defaultWebhookPort, host, certificate } = options;
   const registrar = process.env[loopbackVariable];
   const asked = options.loopback ?? (registrar ? { kubeConfig: registrar } : false);
   const loopback = asked === true ? {} : asked;
@@ -101,8 +102,13 @@ export function conversionName(to: Kind): string {
   return `to-${versionOf(to.apiVersion)}`;
 }
 
-/** One path serves every CRD, since each object names its own kind. */
-export const conversionPath = "/convert";
+/** How a pod tells its operator that Helm or kustomize has changed one of the `names`. */
+export const nameVariables = {
+  service: "CRDKIT_WEBHOOK_SERVICE",
+  secret: "CRDKIT_WEBHOOK_SECRET",
+  onMutate: "CRDKIT_MUTATING_WEBHOOK_CONFIGURATION",
+  onValidate: "CRDKIT_VALIDATING_WEBHOOK_CONFIGURATION",
+} as const;
 
 function checkIds(handlers: readonly Webhook[]): void {
   const keys = handlers.map((handler) => `${handler.type} ${webhookName(handler)}`);

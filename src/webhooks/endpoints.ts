@@ -1,7 +1,8 @@
+import { conversionPath } from "../crd/conversion.js";
 import { admit } from "./admission.js";
 import type { Services } from "./call.js";
 import { convert } from "./conversion.js";
-import { admissionPath, conversionPath, type WebhooksDefinition } from "./definition.js";
+import { admissionPath, type WebhooksDefinition } from "./definition.js";
 import type { StandIns } from "./stand-ins.js";
 
 /** One path of the webhook server. */

@@ -2,13 +2,12 @@ import { randomBytes } from "node:crypto";
 import { pause } from "../client/abort.js";
 import { ApiError } from "../client/errors.js";
 import type { Transport } from "../client/transport.js";
+import { conversionPath, conversionSpec } from "../crd/conversion.js";
 import { setConversion } from "./crd-conversion.js";
-import { conversionPath } from "./definition.js";
 import { admissionReview, type Endpoint } from "./endpoints.js";
 import {
   configurationKinds,
   configurations,
-  conversionSpec,
   type ClientConfig,
   type ConfigurationKind,
   type WithWebhooks,

@@ -129,17 +129,6 @@ function webhookEntry(
   };
 }
 
-/** A CRD's `spec.conversion`. */
-export function conversionSpec(
-  clientConfig: object,
-  conversionReviewVersions: readonly string[] = ["v1"],
-): object {
-  return {
-    strategy: "Webhook",
-    webhook: { conversionReviewVersions, clientConfig },
-  };
-}
-
 /** A webhook configuration that the operator needs, and the handlers that it must list. */
 export interface NeededConfiguration {
   readonly type: Admission["type"];

@@ -21,14 +21,14 @@ export class Objects {
     return found as Promise<Stored<Fields> | undefined>;
   }
 
-  /** Like `updateObject`, from the object's name. Resolves to undefined if there is no such object. */
+  /** Like `updateObject`, from an object or its name. Resolves to undefined if there is no such object. */
   async update<Fields>(
     resource: Resource,
-    ref: Ref,
+    object: Ref | Stored<Fields>,
     change: (latest: Fields) => object | undefined,
   ): Promise<Fields | undefined> {
     const { transport, fieldManager, signal } = this;
-    const latest = await this.get<Stored>(resource, ref);
+    const latest = ("metadata" in object ? object : await this.get(resource, object)) as Stored | undefined;
     const patchOf = (object: Stored): JsonObject | undefined =>
       change(object as Fields) as JsonObject | undefined;
     const updated =

@@ -1,8 +1,6 @@
 import { defineCrd } from "crdkit/crd";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { conversionPath } from "../../src/webhooks/definition.js";
-import { conversionSpec } from "../../src/webhooks/manifests.js";
 
 const versions = { v1alpha1: { spec: z.object({}) }, v1: { spec: z.object({}), storage: true } };
 const specOf = (conversion?: any): any =>
@@ -10,9 +8,11 @@ const specOf = (conversion?: any): any =>
 
 test("a CRD leaves its conversion to the operator, or declares just what the operator would write", () => {
   expect(specOf()).not.toHaveProperty("conversion");
-  expect(specOf({ service: "hooks", namespace: "ops" }).conversion).toEqual(
-    conversionSpec({ service: { name: "hooks", namespace: "ops", path: conversionPath, port: 9443 } }),
-  );
+  const service = { name: "hooks", namespace: "ops", path: "/convert", port: 9443 };
+  expect(specOf({ service: "hooks", namespace: "ops" }).conversion).toEqual({
+    strategy: "Webhook",
+    webhook: { conversionReviewVersions: ["v1"], clientConfig: { service } },
+  });
 });
 
 test.each([

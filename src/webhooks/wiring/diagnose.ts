@@ -1,8 +1,9 @@
 // Whether the objects through which the API server calls the webhooks lead to this process. Nothing here does I/O.
 import { X509Certificate } from "node:crypto";
 import { pemCertificates } from "../../base/certificate.js";
+import { conversionPath } from "../../crd/conversion.js";
 import type { Admission } from "../../handlers/webhooks/define.js";
-import { admissionPath, conversionPath, webhookName } from "../definition.js";
+import { admissionPath, webhookName } from "../definition.js";
 import type { NeededConfiguration } from "../manifests.js";
 
 export interface ServiceRef {

@@ -2,9 +2,11 @@ import { jsonEqual } from "../../base/json.js";
 import type { Logger } from "../../base/logger.js";
 import { toError } from "../../base/to-error.js";
 import { ForbiddenError } from "../../client/errors.js";
+import { conversionPath, conversionSpec } from "../../crd/conversion.js";
 import { mergePatch } from "../../schema/merge-patch.js";
-import { conversionPath, type WebhooksDefinition } from "../definition.js";
-import { configurationsOf, conversionSpec, crdKind, type NeededConfiguration } from "../manifests.js";
+import type { Stored } from "../../schema/object.js";
+import { nameVariables, type WebhooksDefinition } from "../definition.js";
+import { configurationsOf, crdKind, type NeededConfiguration } from "../manifests.js";
 import type { Objects } from "../objects.js";
 import {
   callsService,
@@ -45,10 +47,6 @@ export interface Outcome {
 }
 
 const services = { apiVersion: "v1", kind: "Service", plural: "services", namespaced: true };
-const variables = {
-  onMutate: "CRDKIT_MUTATING_WEBHOOK_CONFIGURATION",
-  onValidate: "CRDKIT_VALIDATING_WEBHOOK_CONFIGURATION",
-};
 
 /** One pass over the Service, the webhook configurations and the CRDs. It repairs what is the operator's to write. */
 export class WiringCheck {
@@ -85,7 +83,7 @@ export class WiringCheck {
     }
     if (writes || !this.calledByUrl) {
       this.add(certificateFault(to, Date.now()));
-      if (service === "missing") this.add(missing(describeService(ref), "CRDKIT_WEBHOOK_SERVICE"));
+      if (service === "missing") this.add(missing(describeService(ref), nameVariables.service));
     }
     return { findings: this.findings, complete: this.complete };
   }
@@ -101,7 +99,7 @@ export class WiringCheck {
       );
       return jsonEqual(trusting, webhooks) ? undefined : { webhooks: trusting };
     });
-    if (!found) return this.add(missing(`the ${kind.kind} ${name}`, variables[type]));
+    if (!found) return this.add(missing(`the ${kind.kind} ${name}`, nameVariables[type]));
     const { webhooks = [] } = found;
     this.calledByUrl ||= webhooks.some(({ clientConfig }) => clientConfig.url);
     this.add(...configurationFaults(needed, webhooks, to));
@@ -118,7 +116,7 @@ export class WiringCheck {
     }
     // A copy of the operator that has no Service, such as one on a laptop, must not take the CRD over.
     if (caBundle && (to.service || (target && callsService(target, to.ref)))) {
-      target = await this.writeConversion(name, target, to, caBundle);
+      target = await this.writeConversion(found, to, caBundle);
     }
     this.calledByUrl ||= target?.url !== undefined;
     this.add(conversionFault(name, target, to));
@@ -142,15 +140,16 @@ export class WiringCheck {
 
   /** Changes as little as it can, since a field that it changes conflicts with the file that declares it. */
   private async writeConversion(
-    name: string,
-    judged: Target | undefined,
+    found: Stored<Crd>,
     to: Destination,
     caBundle: string,
   ): Promise<Target | undefined> {
+    const { name } = found.metadata;
+    const judged = targetOf(found);
     const declared = judged && callsService(judged, to.ref) ? judged.service!.port : undefined;
     const port = declared !== undefined && leadsHere(declared, to) ? declared : (portsTo(to)[0] ?? to.port);
     const service = { ...to.ref, path: conversionPath, port };
-    const written = await this.objects.update<Crd>(crdKind, { name }, (crd) => {
+    const written = await this.objects.update<Crd>(crdKind, found, (crd) => {
       // Another installation may have got there first.
       if (!jsonEqual(targetOf(crd), judged)) return undefined;
       const old = crd.spec.conversion;
