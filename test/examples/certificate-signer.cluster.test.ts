@@ -8,6 +8,7 @@ import { signerHandlers } from "../../examples/certificate-signer/handlers.js";
 import { approval, requestFor } from "../../examples/certificate-signer/request.js";
 import { CertificateRequest } from "../../generated/cert-manager.io/v1/CertificateRequest.js";
 import { stage } from "../engine/stage.js";
+import { planOf } from "../inspect/agreement.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 
 const name = "shop.example.com";
@@ -54,6 +55,23 @@ describeCluster("the certificate signer", () => {
     expect(await s.condition("Ready")).toMatchObject(ready);
     expect(s.writes()).toHaveLength(1);
     expect(s.proxy.requests.flatMap(({ warnings }) => warnings)).toEqual([]);
+  });
+
+  test("plan lists the handlers that would run, signs nothing, and is empty once they have run", async () => {
+    const s = await signer();
+    const options = { name: "test.example.com", handlers: s.handlers, namespaces: [s.namespace] };
+    const planned = async () =>
+      (await planOf(new Operator({ ...options, logger: s.logs.logger }))).changes.map(
+        ({ action, handler }) => `${action} ${handler}`,
+      );
+    expect(await planned()).toEqual([]);
+    await s.patchStatus(approval);
+    expect(await planned()).toEqual(["run ca", "run certificate"]);
+    expect(s.sign).not.toHaveBeenCalled();
+
+    await s.start(s.handlers);
+    await expect.poll(() => s.condition("Ready")).toMatchObject(ready);
+    expect(await planned()).toEqual([]);
   });
 
   test("signs under exactly its generated RBAC, and is refused nothing", async () => {
