@@ -1,4 +1,4 @@
-import type { CacheSource } from "../cache/cache.js";
+import type { CacheSource } from "../cache/watches.js";
 import type { Client } from "../client/client.js";
 import type { Selection } from "../client/list.js";
 import type { StatusChange } from "../client/status.js";

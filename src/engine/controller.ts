@@ -98,7 +98,7 @@ export class Controller implements WorkerHost {
     const leaving = [...this.all()].filter(({ object }) => !owns(object));
     for (const worker of leaving)
       this.release(worker, "this process no longer handles the object", interrupts);
-    for (const feed of this.services.cache.feedsOf(this.store))
+    for (const feed of this.services.cache.watches.feedsOf(this.store))
       for (const object of feed.known())
         if (!this.current(objectKey(object.metadata))) this.take(feed, "ADDED", object, true);
     return leaving;
@@ -143,7 +143,7 @@ export class Controller implements WorkerHost {
     others[0]?.wake();
     const cached = this.store.objects.get(worker.key);
     if (cached && this.store.keeps?.(cached) === false)
-      this.services.cache.feedOf(this.store, cached.metadata.namespace)?.drop(worker.key);
+      this.services.cache.watches.feedOf(this.store, cached.metadata.namespace)?.drop(worker.key);
     this.onRetired(worker);
   }
 

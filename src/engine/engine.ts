@@ -1,7 +1,8 @@
 import type { Logger } from "../base/logger.js";
 import { realClock, type Clock } from "../base/timers.js";
-import { Cache, type Positions } from "../cache/cache.js";
+import { Cache } from "../cache/cache.js";
 import type { Feed, FeedListener } from "../cache/feed.js";
+import type { Positions } from "../cache/watches.js";
 import type { FormerOperator } from "../core/take-over.js";
 import { traitsOf } from "../core/traits.js";
 import { describeHandler, type Definition } from "../handlers/definition.js";
@@ -83,7 +84,7 @@ export class Engine {
 
   /** Whether every kind has been listed since the last hand-over, in some namespace at least. */
   get isSynced(): boolean {
-    return !this.cache.obstacle({ has: () => true }, undefined, "caughtUp");
+    return !this.cache.watches.obstacle({ has: () => true }, undefined, "caughtUp");
   }
 
   start(): void {
@@ -92,7 +93,7 @@ export class Engine {
       for (const warning of handler.warnings)
         log.warn({ handler: handler.id }, `${describeHandler(handler)}: ${warning}`);
     this.phase = "started";
-    this.cache.start();
+    this.cache.watches.start();
   }
 
   /** Resolves once `isSynced`, or the engine has stopped. */
@@ -104,7 +105,7 @@ export class Engine {
   workable(): Promise<void> {
     return this.until(() => {
       const obstacles = Array.from(this.controllers.values(), ({ stores }) =>
-        this.cache.obstacle(stores, undefined, "caughtUp"),
+        this.cache.watches.obstacle(stores, undefined, "caughtUp"),
       );
       const partly = obstacles.includes(undefined) && obstacles.every((feed) => feed?.isRefused ?? true);
       return partly || this.isSynced || this.phase === "stopped";
@@ -116,7 +117,7 @@ export class Engine {
    * ones, so they wait until the caches have caught up with its `positions`. Resolves once it has let go of all others.
    */
   assign(owns: (object: Stored) => boolean, positions: Positions = {}): Promise<void> {
-    if (this.phase === "started") this.cache.catchUp(positions);
+    if (this.phase === "started") this.cache.watches.catchUp(positions);
     return this.reassign(owns, false);
   }
 
@@ -137,7 +138,7 @@ export class Engine {
   /** Ends the watches. To end the handlers first, release all objects. */
   stop(): void {
     this.phase = "stopped";
-    this.cache.stop();
+    this.cache.watches.stop();
     for (const controller of this.controllers.values()) {
       controller.schemaCheck.close();
       for (const worker of controller.all()) worker.dispose();

@@ -163,7 +163,7 @@ export class Reads {
   /** A namespace that cannot be listed does not hold up objects in others, unless they look into it. */
   private requireListed(stores: readonly Store[], namespace: string | undefined, action: string): void {
     const feed = stores
-      .map((store) => this.owner.services.cache.feedOf(store, namespace))
+      .map((store) => this.owner.services.cache.watches.feedOf(store, namespace))
       .find((one) => one?.hasListed === false);
     if (feed) throw new TemporaryError(`cannot ${action}: ${feed.name} have not been listed`);
   }

@@ -164,7 +164,7 @@ export class Worker implements View, ReadOwner {
 
   notReady(): string | undefined {
     const { stores, schemaCheck, parked } = this.host;
-    const feed = this.services.cache.obstacle(stores, this.object.metadata.namespace, "caughtUp");
+    const feed = this.services.cache.watches.obstacle(stores, this.object.metadata.namespace, "caughtUp");
     if (!feed && schemaCheck.done) return undefined;
     parked.add(this);
     return feed?.problem ?? "the installed CRD has not been checked yet";
@@ -219,7 +219,7 @@ export class Worker implements View, ReadOwner {
   private staleFeed(handler: Definition): Feed | undefined {
     const { cache, sources } = this.services;
     const { namespace } = this.object.metadata;
-    const own = cache.feedOf(this.host.store, namespace);
+    const own = cache.watches.feedOf(this.host.store, namespace);
     if (own?.freshness === "absent" && this.state.phase !== "gone") return own;
     const has = (store: Store): boolean =>
       sources.of(handler, "reads").includes(store) ||
@@ -227,6 +227,6 @@ export class Worker implements View, ReadOwner {
         ?.of("run")
         .some(([read]) => read.store === store) ??
         false);
-    return cache.obstacle({ has }, namespace, "fresh");
+    return cache.watches.obstacle({ has }, namespace, "fresh");
   }
 }

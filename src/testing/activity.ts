@@ -14,7 +14,7 @@ export function activityOf(
   { cache, controllers, queue, isSynced }: Engine,
   { rechecks = true } = {},
 ): string | undefined {
-  const [failing] = cache.failing();
+  const [failing] = cache.watches.failing();
   if (failing) return `it cannot watch ${failing.store.descriptor.plural}: ${failing.failure?.message}`;
   if (!isSynced) return "its caches are not synced";
   for (const controller of controllers.values()) {

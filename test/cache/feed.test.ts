@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { namespaceDescriptor } from "../../src/cache/cache.js";
+import { namespaceDescriptor } from "../../src/cache/watches.js";
 import { Feed } from "../../src/cache/feed.js";
 import { Store } from "../../src/cache/store.js";
 import { recordLogs } from "../support/logs.js";

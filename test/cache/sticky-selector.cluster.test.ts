@@ -111,7 +111,7 @@ describeCluster("the label selector of a kind with a delete handler", () => {
     await Promise.all(
       names.map(async (name, index) => {
         for (let flip = 0; flip <= index; flip++) await s.patch(tier(flip % 2 ? "db" : null), name);
-        if (index % 3 === 0) void engine.cache.relist(Widget["~descriptor"], s.namespace);
+        if (index % 3 === 0) void engine.cache.watches.relist(Widget["~descriptor"], s.namespace);
         await s.delete(name);
         await expect.poll(() => s.get(name)).toBeUndefined();
         await s.held(name);

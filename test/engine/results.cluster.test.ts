@@ -69,7 +69,7 @@ describeCluster("results", () => {
       const { engine } = await s.start([
         Widget.onCreate({ id: "count" }, () => Widget.status().update("count", (n = 0) => n + 1)),
       ]);
-      const [feed] = engine.cache.feedsOf([...engine.controllers.values()][0]!.store);
+      const [feed] = engine.cache.watches.feedsOf([...engine.controllers.values()][0]!.store);
       const watched = () => feed!.latest(`${s.namespace}/one`);
       s.proxy.inject({
         on: { resource: "widgets/status" },

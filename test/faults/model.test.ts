@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { Cache } from "../../src/cache/cache.js";
 import { Feed } from "../../src/cache/feed.js";
+import { Watches } from "../../src/cache/watches.js";
 import { Run } from "../../src/engine/effects/run.js";
 import { ApiCluster } from "../../src/operator/api-cluster.js";
 import { playAll } from "./model/history.js";
@@ -38,7 +38,7 @@ const withoutOwnWrites = () =>
     "show",
     (show, key, reply, ...rest) => reply?.kind === "Part" || show(key, reply, ...rest),
   );
-const withoutCatchingUp = () => replace(Cache.prototype, "catchUp", () => {});
+const withoutCatchingUp = () => replace(Watches.prototype, "catchUp", () => {});
 
 test.for([
   ["no child that is wanted is deleted", withoutFreshReads],

@@ -14,7 +14,7 @@ export async function refreshReads(worker: Worker, handler: Definition): Promise
     by === "index" || !store.isInstalled() ? [store] : [],
   );
   for (const store of new Set(relisted)) {
-    const feeds = cache.feedsOf(store);
+    const feeds = cache.watches.feedsOf(store);
     const listed = await Promise.all(feeds.map((feed) => feed.relist()));
     // A kind that is no longer served may still have its objects.
     const confirmed = feeds.every(
@@ -32,8 +32,8 @@ export async function refreshReads(worker: Worker, handler: Definition): Promise
             .read(key)
             .map(({ metadata }) => metadata);
     for (const ref of refs) {
-      await cache.discover(store.descriptor, ref.namespace);
-      if (cache.feedOf(store, ref.namespace)) await cache.refresh(store.descriptor, ref);
+      await cache.watches.discover(store.descriptor, ref.namespace);
+      if (cache.watches.feedOf(store, ref.namespace)) await cache.refresh(store.descriptor, ref);
     }
   }
   return undefined;

@@ -179,7 +179,7 @@ async function update(
   const isGone = (): boolean => worker.state.phase === "gone";
   const observe = (current: Stored): boolean => {
     if (compareVersions(current.metadata.resourceVersion, object.metadata.resourceVersion) < 0) {
-      void cache.relist(descriptor, object.metadata.namespace);
+      void cache.watches.relist(descriptor, object.metadata.namespace);
       throw new Error("the server has an older version of the object than it had before; was etcd restored?");
     }
     if (current !== object) cache.show(descriptor, current);

@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import type { Logger } from "../../base/logger.js";
 import { settlesWithin } from "../../base/timers.js";
 import { toError } from "../../base/to-error.js";
-import type { Positions } from "../../cache/cache.js";
+import type { Positions } from "../../cache/watches.js";
 import { pause } from "../../client/abort.js";
 import { describeTarget, targetOf } from "../../client/paths.js";
 import type { ApiRequest, Transport } from "../../client/transport.js";
@@ -67,7 +67,7 @@ export class Coordinator {
       watch: new LeaseWatch((deleted) => this.leasesChanged(deleted)),
       term: new Term(settings, { began: () => this.began(), lost: (reason) => this.lost(reason) }),
       assign: (owns, positions) => this.assign(owns, positions),
-      positions: () => (this.assigned ? engine.cache.positions() : {}),
+      positions: () => (this.assigned ? engine.cache.watches.positions() : {}),
       inHand: () => engine.inHand(),
       preemptor: () => this.preemptor,
     };

@@ -1,5 +1,5 @@
 import { isRecord, own, parseJson } from "../../base/json.js";
-import type { Positions } from "../../cache/cache.js";
+import type { Positions } from "../../cache/watches.js";
 import type { Lease } from "./leases.js";
 
 /** Leaves room for others' annotations. Without the positions, the next leader just lists everything again. */

@@ -1,5 +1,5 @@
 import type { Logger } from "../../base/logger.js";
-import type { Positions } from "../../cache/cache.js";
+import type { Positions } from "../../cache/watches.js";
 import type { Stored } from "../../schema/object.js";
 import type { LeaseWatch, Sighting } from "./lease-watch.js";
 import type { Lease, Leases, LeaseSelector } from "./leases.js";

@@ -52,7 +52,7 @@ export async function explainObject(
   const subject = { kind: descriptor.kind, ...ref };
   const key = store.keyOf(ref);
   const worker = controller.current(key);
-  const feed = services.cache.feedOf(store, ref.namespace);
+  const feed = services.cache.watches.feedOf(store, ref.namespace);
   if (!worker && feed?.isRefused) {
     const verdict = { state: "blocked", reason: feed.problem } as const;
     const handlers = controller.kind.handlers.filter(isUsersOwn).map((one) => explained(one, verdict));

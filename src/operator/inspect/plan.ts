@@ -120,7 +120,7 @@ class Trial implements DryRun {
     let objects = 0;
     for (const controller of controllers.values()) {
       const { kind } = controller.descriptor;
-      const feeds = cache.failing().filter(({ store }) => store === controller.store);
+      const feeds = cache.watches.failing().filter(({ store }) => store === controller.store);
       for (const { namespace, problem } of feeds)
         for (const { id } of controller.kind.handlers.filter(isUsersOwn))
           incomplete.push({ kind, namespace, handler: id, reason: problem });

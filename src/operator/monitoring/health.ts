@@ -35,7 +35,9 @@ export function checksByPath(subject: Subject): ReadonlyMap<string, readonly Che
   const watches: Check = {
     name: "watches",
     problem() {
-      const dead = new Set(subject.engine.cache.failing().map(({ store }) => store.descriptor.plural));
+      const dead = new Set(
+        subject.engine.cache.watches.failing().map(({ store }) => store.descriptor.plural),
+      );
       return dead.size > 0 ? `cannot watch ${[...dead].join(", ")}` : undefined;
     },
   };

@@ -142,7 +142,12 @@ function measureRequests({ observer }: Subject, registry: AnyRegistry): void {
 function measureEngine({ observer, engine }: Subject, registry: AnyRegistry): void {
   gauge(registry, "queue_depth", "Objects that are waiting for their turn.", () => engine.queue.waiting);
   gauge(registry, "queue_active", "Objects that are having their turn.", () => engine.queue.working);
-  gauge(registry, "watches_failing", "Watches that are down now.", () => engine.cache.failing().length);
+  gauge(
+    registry,
+    "watches_failing",
+    "Watches that are down now.",
+    () => engine.cache.watches.failing().length,
+  );
   new Gauge({
     name: "crdkit_objects",
     help: "Objects that this replica handles.",

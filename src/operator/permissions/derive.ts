@@ -1,5 +1,5 @@
 import { own } from "../../base/json.js";
-import { namespaceDescriptor } from "../../cache/cache.js";
+import { namespaceDescriptor } from "../../cache/watches.js";
 import { usesMetadata } from "../../core/traits.js";
 import { watchedScope } from "../../engine/sources.js";
 import type { Definition } from "../../handlers/definition.js";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { jsonEqual } from "../../base/json.js";
 import type { Clock } from "../../base/timers.js";
-import { namespaceDescriptor } from "../../cache/cache.js";
+import { namespaceDescriptor } from "../../cache/watches.js";
 import type { Feed } from "../../cache/feed.js";
 import type { Client } from "../../client/client.js";
 import type { Reading, Selection } from "../../client/list.js";

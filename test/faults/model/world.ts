@@ -174,7 +174,7 @@ export class World implements Stage, Surroundings {
     old.names = new Set(staying);
     void (this.#sharded ? old.assign(staying) : old.engine.releaseAll({ interrupt: true })).then(() => {
       this.#handingOver = false;
-      this.#give(heir, moving, this.#sharded ? undefined : old.engine.cache.positions());
+      this.#give(heir, moving, this.#sharded ? undefined : old.engine.cache.watches.positions());
     });
   }
 
