@@ -33,7 +33,7 @@ function bundleAndRun(parent: string, packages: "bundle" | "external") {
 
 test("each library is loaded only once a schema needs it", () => {
   const seen = bundleAndRun(join(import.meta.dirname, "../../node_modules"), "external");
-  expect(seen).toEqual([[], 0, ["zod"], 1, ["zod", "re2js"], 1, ["zod", "re2js", "@bufbuild/cel"]]);
+  expect(seen).toEqual([[], 0, [], 1, ["re2js"], 1, ["re2js", "@bufbuild/cel"]]);
 });
 
 test("a bundle validates patterns and rules without node_modules", () => {

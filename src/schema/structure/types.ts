@@ -1,4 +1,5 @@
-import { isList } from "../../base/json.js";
+import { isList, isRecord } from "../../base/json.js";
+import { admitsLists } from "../formats/index.js";
 import type { Schema } from "../schema.js";
 
 const typeNames = {
@@ -15,10 +16,37 @@ export function isInt64(value: unknown): value is number {
 }
 
 /** The server forgives a positive number a fraction that is tiny next to its whole part. */
-export function passesAsInteger(value: unknown): boolean {
+function passesAsInteger(value: unknown): boolean {
   return (
     isInt64(value) || (typeof value === "number" && value < 2 ** 53 && value > 0 && value % 1 < 2e-9 * value)
   );
+}
+
+export function hasType({ type, intOrString, nullable, format }: Schema, value: unknown): boolean {
+  if (value === null && nullable) return true;
+  if (intOrString) return typeof value === "string" || passesAsInteger(value);
+  switch (type) {
+    case "object":
+      return isRecord(value);
+    case "array":
+      return isList(value);
+    case "string":
+      if (!isList(value)) return typeof value === "string";
+      return admitsLists(format) || (format === "go:byte" && value.every(isByte));
+    case "integer":
+      return passesAsInteger(value);
+    case "number":
+      return Number.isFinite(value);
+    case "boolean":
+      return typeof value === "boolean";
+    default:
+      return true;
+  }
+}
+
+/** Go also reads bytes from a list of their numbers. */
+function isByte(item: unknown): boolean {
+  return item === null || item === (Number(item) & 0xff);
 }
 
 function describeType(value: unknown): string {
