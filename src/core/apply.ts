@@ -1,4 +1,4 @@
-import { valueAt, type JsonObject } from "../base/json.js";
+import { copyWith, valueAt, type JsonObject } from "../base/json.js";
 import { holdsData } from "../handlers/define.js";
 import type { Definition } from "../handlers/definition.js";
 import { PermanentError } from "../handlers/errors.js";
@@ -98,7 +98,7 @@ export function nextStep(
   const [manager = managers[0]!, formerManager] = present;
   const { ownership, changesOwner } = ownershipFor(call, live);
   const named = ownerVersion ? { ...parent, apiVersion: ownerVersion } : parent;
-  const desired = { ...child, metadata: withOwnership(operator, named, child.metadata, ownership) };
+  const desired = copyWith(child, { metadata: withOwnership(operator, named, child.metadata, ownership) });
   // No object is at version 1, so that can only create.
   if (!live)
     return {
@@ -224,5 +224,5 @@ function guarded(
   child: Child,
   preconditions: { readonly uid?: string; readonly resourceVersion: string },
 ): Child {
-  return { ...child, metadata: { ...child.metadata, ...preconditions } };
+  return copyWith(child, { metadata: copyWith(child.metadata, preconditions) });
 }

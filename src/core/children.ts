@@ -1,4 +1,4 @@
-import type { JsonObject } from "../base/json.js";
+import { copyWith, type JsonObject } from "../base/json.js";
 import type { Definition } from "../handlers/definition.js";
 import { isTerminating } from "../schema/content.js";
 import { mergePatch } from "../schema/merge-patch.js";
@@ -62,6 +62,6 @@ export function ownershipPatch(
   const before = { labels: {}, annotations: {}, ...metadata };
   return mergePatch(
     { metadata: before },
-    { metadata: { ...metadata, labels, annotations, ownerReferences: owners } },
+    { metadata: copyWith(metadata, { labels, annotations, ownerReferences: owners }) },
   );
 }

@@ -2,6 +2,7 @@ import { doubling, type BackoffRange } from "../base/backoff.js";
 import { isOutage } from "../client/errors.js";
 import { PermanentError, TemporaryError } from "../handlers/errors.js";
 import { InvalidResultError } from "../schema/status/operations.js";
+import { nextState } from "./next.js";
 import {
   handlerState,
   withHandler,
@@ -36,7 +37,9 @@ export function runFailed(state: ObjectState, run: RunStart, error: Error, now: 
     outage: isOutage(error),
     scheduledTime: run.scheduledTime,
   };
-  return { ...withHandler(state, handler, { last }), failures: [...state.failures, { run, error, dueAt }] };
+  return nextState(withHandler(state, handler, { last }), {
+    failures: [...state.failures, { run, error, dueAt }],
+  });
 }
 
 /** The earliest time at which a change runs a failed handler again. After a first failure that is at once. */
@@ -51,7 +54,9 @@ export function requestFailed(state: ObjectState, error: Error, now: number): Ob
   const failures = (state.retry?.failures ?? 0) + 1;
   const outage = isOutage(error);
   const at = now + delay(state, failures, outage ? outageBackoff : refusalBackoff);
-  return { ...withTurn(state, { end: "failed" }), retry: { failures, at, outage, reason: error.message } };
+  return nextState(withTurn(state, { end: "failed" }), {
+    retry: { failures, at, outage, reason: error.message },
+  });
 }
 
 /** The uid is random, so it serves as jitter. */

@@ -1,4 +1,4 @@
-import { isList, isRecord, jsonEqual, own, parseJson, valueAt } from "../base/json.js";
+import { copyWith, isList, isRecord, jsonEqual, own, parseJson, valueAt } from "../base/json.js";
 import { withDefaults } from "../schema/defaults.js";
 import type { Descriptor } from "../schema/kind.js";
 import { applyMergePatch } from "../schema/merge-patch.js";
@@ -32,7 +32,7 @@ export function isApplied(
   const { apiVersion, kind, metadata, ...body } = desired;
   const { name, namespace, ...managedMetadata } = metadata;
   const place = { schema: descriptor.schema, name: "", builtIn: descriptor.builtIn ?? false };
-  return owned !== undefined && matches({ ...body, metadata: managedMetadata }, live, owned, place);
+  return owned !== undefined && matches(copyWith(body, { metadata: managedMetadata }), live, owned, place);
 }
 
 /** Where in the object a value is. */
@@ -94,8 +94,8 @@ function fieldOf({ schema, builtIn }: Place, name: string): Place {
   return { schema: schema && fieldSchema(schema, name), name, builtIn };
 }
 
-function itemsOf(place: Place): Place {
-  return { ...place, schema: place.schema?.items };
+function itemsOf({ schema, name, builtIn }: Place): Place {
+  return { schema: schema?.items, name, builtIn };
 }
 
 /** Order counts too. */

@@ -5,6 +5,7 @@ import { isTerminating } from "../schema/content.js";
 import type { Stored } from "../schema/object.js";
 import { finalizerName, readState, writeState, type HandlerRecord, type Records } from "./annotation.js";
 import { digestFields, seenRecord } from "./fields.js";
+import { nextHandler, nextState } from "./next.js";
 import type { HandledKind, ObjectState, View } from "./state.js";
 import { hasFormerFinalizer, kopfRecord } from "./take-over.js";
 import { traitsOf } from "./traits.js";
@@ -30,14 +31,17 @@ export function adoptRecords(state: ObjectState): ObjectState {
   if (annotationKey === undefined) return state;
   const annotation = readState(state.object, annotationKey);
   if (!annotation.copied || !hasFinalizer(operator, state.object))
-    return { ...state, annotation, records: annotation.records };
+    return nextState(state, { annotation, records: annotation.records });
   const owed = Object.entries(annotation.copied).map(
     ([key, { armed, createdAt }]): [string, HandlerRecord] => [
       key,
       { ...(armed && { armed }), ...(createdAt !== undefined && { createdAt }) },
     ],
   );
-  return { ...state, annotation, records: Object.fromEntries(owed.filter(([, record]) => !isEmpty(record))) };
+  return nextState(state, {
+    annotation,
+    records: Object.fromEntries(owed.filter(([, record]) => !isEmpty(record))),
+  });
 }
 
 /**
@@ -59,7 +63,7 @@ export function mergeRecords(state: ObjectState, before: Stored): ObjectState {
       !known || stored.done || sameRecord(known, stored) || !handlers.some((handler) => handler.key === name)
     );
   });
-  return { ...state, annotation, records: { ...state.records, ...Object.fromEntries(accepted) } };
+  return nextState(state, { annotation, records: { ...state.records, ...Object.fromEntries(accepted) } });
 }
 
 /** The records with all that must be noted before a handler runs: first sights, armed handlers, former ids and operators. */
@@ -85,9 +89,9 @@ export function recordsPrepared(state: ObjectState, records: Records): ObjectSta
   const handlers = state.handlers.map((one, index) => {
     const { key } = state.kind.handlers[index]!;
     const isFirstSight = state.records[key]?.seen === undefined && records[key]?.seen !== undefined;
-    return isFirstSight ? { ...one, onlyRecorded: true } : one;
+    return isFirstSight ? nextHandler(one, { onlyRecorded: true }) : one;
   });
-  return { ...state, records, handlers };
+  return nextState(state, { records, handlers });
 }
 
 export function metadataChange(state: ObjectState, view: View, passes: Passes): MetadataChange | undefined {

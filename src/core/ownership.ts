@@ -138,12 +138,12 @@ export function withOwnership<Metadata extends ObjectMeta>(
     annotations[key] = JSON.stringify(mark);
   }
   const { ownerReferences: _owners, annotations: _annotations, labels: _labels, ...rest } = metadata;
-  return {
-    ...rest,
-    ...(owners.length > 0 && { ownerReferences: owners }),
-    ...(Object.keys(labels).length > 0 && { labels }),
-    ...(Object.keys(annotations).length > 0 && { annotations }),
-  } as ObjectMeta as Metadata;
+  return Object.assign(
+    rest,
+    owners.length > 0 && { ownerReferences: owners },
+    Object.keys(labels).length > 0 && { labels },
+    Object.keys(annotations).length > 0 && { annotations },
+  ) as ObjectMeta as Metadata;
 }
 
 /** A copy of someone's child must not pass for it. */

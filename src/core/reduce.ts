@@ -6,6 +6,7 @@ import type { HandlerRecord, Records } from "./annotation.js";
 import { requestFailed } from "./failures.js";
 import { digestFields } from "./fields.js";
 import { adoptRecords, mergeRecords, recordsPrepared } from "./metadata.js";
+import { nextHandler, nextState, nextTurn } from "./next.js";
 import { recallRuns } from "./ready.js";
 import { firstRequests, requestNoticed } from "./requests.js";
 import {
@@ -80,21 +81,21 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
     case "observed":
       return observed(state, fact.object, fact.now);
     case "eventArrived":
-      return { ...state, events: [...state.events, fact.event] };
+      return nextState(state, { events: [...state.events, fact.event] });
     case "deletionWatched": {
       const orphans = state.deletion === "orphan" || fact.object.metadata.finalizers?.includes("orphan");
-      return { ...state, deletion: orphans ? "orphan" : "cascade" };
+      return nextState(state, { deletion: orphans ? "orphan" : "cascade" });
     }
     case "invalidated":
       return withHandler(state, fact.handler, { cause: fact.cause });
     case "serverReturned": {
       const handlers = state.handlers.map((one) =>
-        one.last?.outage ? { ...one, last: { ...one.last, dueAt: 0 } } : one,
+        one.last?.outage ? nextHandler(one, { last: { ...one.last, dueAt: 0 } }) : one,
       );
-      return { ...state, handlers };
+      return nextState(state, { handlers });
     }
     case "released":
-      return state.phase === "active" || !state.ready ? { ...state, phase: "released" } : state;
+      return state.phase === "active" || !state.ready ? nextState(state, { phase: "released" }) : state;
     case "handledElsewhere":
       return recallRuns(state, fact.now);
     case "gone": {
@@ -102,7 +103,7 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
       const deletionTimestamp = metadata.deletionTimestamp ?? new Date(fact.now).toISOString();
       const object = { ...state.object, metadata: { ...metadata, deletionTimestamp } };
       return project(
-        { ...withTurn(state, { ran: [] }), phase: "gone", object, results: [], retry: undefined },
+        nextState(withTurn(state, { ran: [] }), { phase: "gone", object, results: [], retry: undefined }),
         fact.now,
       );
     }
@@ -111,14 +112,10 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
       const handlers = state.kind.handlers.map((handler, index) => {
         const digest =
           traitsOf(handler).needs === "a change" && digestFields(handler.fields, state.projected);
-        return digest ? { ...state.handlers[index]!, digest } : state.handlers[index]!;
+        return digest ? nextHandler(state.handlers[index]!, { digest }) : state.handlers[index]!;
       });
-      return adoptRecords({
-        ...state,
-        ready: true,
-        handlers,
-        requests: firstRequests(state.kind, state.object),
-      });
+      const requests = firstRequests(state.kind, state.object);
+      return adoptRecords(nextState(state, { ready: true, handlers, requests }));
     }
     case "prepared":
       return recordsPrepared(state, fact.records);
@@ -129,19 +126,18 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
     case "reported":
       return addReport(state, fact.report, fact.now);
     case "eventTaken":
-      return { ...withTurn(state, { steps: state.turn.steps + 1 }), events: state.events.slice(1) };
+      return nextState(withTurn(state, { steps: state.turn.steps + 1 }), { events: state.events.slice(1) });
     case "turnEnded": {
       const { turn, pace, results } = state;
       const paced = (turn.wrote || (turn.wroteElsewhere && turn.ran.length > 0)) && !turn.scheduled;
       const retry = turn.end === "failed" ? state.retry : undefined;
-      return {
-        ...state,
+      return nextState(state, {
         // What is left of a deleted object's life counts as one turn, in which each handler runs once.
-        turn: state.phase === "gone" ? { ...newTurn, ran: turn.ran } : newTurn,
+        turn: state.phase === "gone" ? nextTurn(newTurn, { ran: turn.ran }) : newTurn,
         retry,
         stalled: results.length > 0,
         pace: paced ? pace.spent(fact.now) : pace,
-      };
+      });
     }
 
     case "runStarted":
@@ -153,7 +149,7 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
       const members = Object.entries({ ...state.records[key], ...fact.changes }).filter(
         ([, value]) => value !== undefined,
       );
-      return { ...state, records: { ...state.records, [key]: Object.fromEntries(members) } };
+      return nextState(state, { records: { ...state.records, [key]: Object.fromEntries(members) } });
     }
     case "wroteElsewhere":
       return withTurn(state, { wroteElsewhere: true });
@@ -162,28 +158,28 @@ export function reduce(state: ObjectState, fact: Fact): ObjectState {
     case "runEnded":
       return runEnded(state, fact.run, fact.ending, fact.now);
     case "callOverdue":
-      return { ...state, overdue: state.overdue + 1 };
+      return nextState(state, { overdue: state.overdue + 1 });
     case "overdueCallReturned":
-      return { ...state, overdue: state.overdue - 1 };
+      return nextState(state, { overdue: state.overdue - 1 });
     case "failureHandled":
       return failureHandled(state, fact.value, fact.hasReads, fact.now);
     case "successesReported":
-      return { ...state, successes: [] };
+      return nextState(state, { successes: [] });
 
     case "refreshed":
       return withTurn(state, { refreshed: true });
     case "namespaceChecked":
-      return { ...state, namespace: { terminating: fact.terminating, checkedAt: fact.now } };
+      return nextState(state, { namespace: { terminating: fact.terminating, checkedAt: fact.now } });
     case "statusStored": {
       const { object, write, hasSubresource, now } = fact;
       const changed = write.patch !== undefined;
       const stored = markStored(changed ? withTurn(state, { wrote: true }) : state, write.results, {
         changed,
       });
-      return moveTo({ ...stored, hasSubresource, unanswered: undefined }, object, now);
+      return moveTo(nextState(stored, { hasSubresource, unanswered: undefined }), object, now);
     }
     case "statusUnanswered":
-      return { ...state, unanswered: fact.write };
+      return nextState(state, { unanswered: fact.write });
     case "resultRefused":
       return state.results.includes(fact.result)
         ? refuseResult(state, fact.result, fact.error, fact.now)
@@ -206,12 +202,13 @@ function observed(state: ObjectState, object: Stored, now: number): ObjectState 
   // A write whose reply was lost may show up all the same, and `update` operations must not count twice.
   if (unanswered && jsonEqual(statusOf(object), unanswered.status)) {
     const landed = unanswered.results.filter((result) => results.includes(result));
-    return moveTo({ ...markStored(state, landed, { changed: true }), unanswered: undefined }, object, now);
+    const stored = markStored(state, landed, { changed: true });
+    return moveTo(nextState(stored, { unanswered: undefined }), object, now);
   }
   return noticeUndone(moveTo(state, object, now), before, now);
 }
 
 function moveTo(state: ObjectState, object: Stored, now: number): ObjectState {
-  const moved = state.phase === "gone" ? state : { ...state, object };
+  const moved = state.phase === "gone" ? state : nextState(state, { object });
   return project(state.ready ? mergeRecords(moved, state.object) : moved, now);
 }

@@ -3,6 +3,7 @@ import { own } from "../base/json.js";
 import type { EventInput } from "../handlers/context.js";
 import { isTerminating } from "../schema/content.js";
 import type { Stored } from "../schema/object.js";
+import { nextHandler, nextState } from "./next.js";
 import { noRequests, type HandledKind, type HandlerState, type ObjectState, type Requests } from "./state.js";
 import { traitsOf } from "./traits.js";
 
@@ -67,20 +68,21 @@ export function requestNoticed(state: ObjectState): ObjectState {
     state.handlers.map((one, index) => {
       const handler = kind.handlers[index]!;
       const isStuck = one.last ? one.last.outcome !== "succeeded" : state.records[handler.key]?.failed;
-      return traitsOf(handler).reruns === "any input" || (alsoStuck && isStuck) ? { ...one, cause } : one;
+      return traitsOf(handler).reruns === "any input" || (alsoStuck && isStuck)
+        ? nextHandler(one, { cause })
+        : one;
     });
   if (paused !== requests.paused) {
     const handlers = paused ? state.handlers : withCause("resumed", false);
-    return { ...state, requests: { ...requests, paused }, handlers };
+    return nextState(state, { requests: { ...requests, paused }, handlers });
   }
   const retried = kind.handlers.flatMap(({ key, schedule }) => {
     const { failed, ...record } = state.records[key] ?? {};
     return failed === undefined || schedule ? [] : [[key, record] as const];
   });
-  return {
-    ...state,
+  return nextState(state, {
     requests: { ...firstRequests(kind, state.object), paused },
     handlers: withCause("reconcile requested", true),
     records: { ...state.records, ...Object.fromEntries(retried) },
-  };
+  });
 }

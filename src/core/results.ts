@@ -10,6 +10,7 @@ import { InvalidResultError } from "../schema/status/operations.js";
 import { runFailed } from "./failures.js";
 import { changedPaths, digestFields, sameFields, selectFields } from "./fields.js";
 import { isDone } from "./filters.js";
+import { nextHandler, nextState } from "./next.js";
 import { withSpec } from "./spec.js";
 import {
   addToRecord,
@@ -34,7 +35,7 @@ export function addResult(state: ObjectState, result: Result, now: number): Obje
   // While nothing can be stored, a handler that recurs would pile its results up.
   if (state.stalled) {
     const others = state.results.filter(({ run }) => run.handler !== handler);
-    if (others.length < state.results.length) state = project({ ...state, results: others }, now);
+    if (others.length < state.results.length) state = project(nextState(state, { results: others }), now);
   }
   let added = show(state, extend(state, state, result, now), now);
   // What `done` shows needs no record, and a result that is no success must not pass for one.
@@ -46,7 +47,7 @@ export function addResult(state: ObjectState, result: Result, now: number): Obje
   const waits =
     result.operations.length > 0 || state.results.some(({ run }) => dependsOn(handler, run.handler));
   return waits && state.phase !== "gone"
-    ? { ...added, results: [...state.results, result] }
+    ? nextState(added, { results: [...state.results, result] })
     : markStored(added, [result]);
 }
 
@@ -58,7 +59,7 @@ export function addReport(
 ): ObjectState {
   const results = before.results.filter(({ run }) => run.handler !== handler);
   const state = project(
-    { ...withHandler(before, handler, { reported: { operations, generation } }), results },
+    nextState(withHandler(before, handler, { reported: { operations, generation } }), { results }),
     now,
   );
   const result = {
@@ -105,7 +106,7 @@ export function markStored(
     if (traitsOf(handler).reruns !== "any input" || operations.length === 0) continue;
     state = withHandler(state, handler, { wrote: { operations, generation } });
   }
-  return { ...state, results, records, successes, stalled: state.stalled && results.length > 0 };
+  return nextState(state, { results, records, successes, stalled: state.stalled && results.length > 0 });
 }
 
 /** A result cannot be stored. What ran on the strength of it must not be stored either. */
@@ -117,11 +118,10 @@ export function refuseResult(state: ObjectState, result: Result, error: Error, n
       ? "its result is invalid, and is dropped so that the deletion can go on"
       : "a result was refused, and is dropped";
     const failures = [...state.failures, { run, error, dueAt: undefined, dropped }];
-    const without = {
-      ...(success ? state : loseResults(state, [result])),
+    const without = nextState(success ? state : loseResults(state, [result]), {
       failures,
       results: state.results.filter((other) => other !== result),
-    };
+    });
     return project(success ? markStored(without, [{ ...result, operations: [] }]) : without, now);
   }
   const dependants = state.results.filter((other) => dependsOn(other.run.handler, run.handler));
@@ -130,7 +130,7 @@ export function refuseResult(state: ObjectState, result: Result, error: Error, n
     (next, other) => forgetRuns(next, other.run.handler),
     loseResults(state, [result]),
   );
-  return project({ ...runFailed(forgotten, run, error, now), results }, now);
+  return project(nextState(runFailed(forgotten, run, error, now), { results }), now);
 }
 
 /** Spoils the runs that are building on results which will never be stored. A deletion goes on regardless. */
@@ -138,14 +138,14 @@ export function loseResults(state: ObjectState, lost: readonly Result[]): Object
   const handlers = state.kind.handlers.map((handler, index): HandlerState => {
     const own = state.handlers[index]!;
     if (own.reported && lost.some(({ run }) => run.handler === handler))
-      return { ...own, reported: { ...own.reported, refused: true } };
+      return nextHandler(own, { reported: { ...own.reported, refused: true } });
     const spoiled =
       own.running &&
       traitsOf(handler).stage === "live" &&
       lost.some(({ run, success }) => success && dependsOn(handler, run.handler));
-    return spoiled ? { ...own, running: "in vain" } : own;
+    return spoiled ? nextHandler(own, { running: "in vain" }) : own;
   });
-  return { ...state, handlers };
+  return nextState(state, { handlers });
 }
 
 /** Marks each handler whose stored result someone else has undone, now that the status is no longer `before`. */
@@ -163,10 +163,11 @@ export function noticeUndone(state: ObjectState, before: unknown, now: number): 
     }
   };
   const cause = "a status field that it wrote changed";
-  return {
-    ...state,
-    handlers: state.handlers.map((one) => (one.wrote && isUndone(one.wrote) ? { ...one, cause } : one)),
-  };
+  return nextState(state, {
+    handlers: state.handlers.map((one) =>
+      one.wrote && isUndone(one.wrote) ? nextHandler(one, { cause }) : one,
+    ),
+  });
 }
 
 /** What one write of the status holds. */
@@ -232,12 +233,11 @@ function extend({ kind, object }: ObjectState, before: Projection, result: Resul
 
 /** Every change to what handlers see passes here, so this is where a change of `field` is noticed. */
 function show(state: ObjectState, { projected, missing }: Projection, now: number): ObjectState {
-  if (projected === state.projected) return missing === state.missing ? state : { ...state, missing };
+  if (projected === state.projected) return missing === state.missing ? state : nextState(state, { missing });
   const handlers = state.handlers.map((one, index): HandlerState => {
     const { fields } = state.kind.handlers[index]!;
     if (sameFields(fields, state.projected, projected)) return one;
-    return {
-      ...one,
+    return nextHandler(one, {
       changedPaths: changedPaths(
         selectFields(fields, state.projected),
         selectFields(fields, projected),
@@ -245,7 +245,7 @@ function show(state: ObjectState, { projected, missing }: Projection, now: numbe
       ),
       fieldChangedAt: now,
       digest: one.digest && digestFields(fields, projected),
-    };
+    });
   });
-  return { ...state, projected, missing, handlers };
+  return nextState(state, { projected, missing, handlers });
 }

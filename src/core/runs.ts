@@ -7,6 +7,7 @@ import { InvalidResultError, toOperations, type Operation } from "../schema/stat
 import type { HandlerRecord } from "./annotation.js";
 import { runFailed } from "./failures.js";
 import { digestFields, seenRecord } from "./fields.js";
+import { nextState } from "./next.js";
 import { addResult, refuseResult } from "./results.js";
 import {
   addToRecord,
@@ -48,21 +49,18 @@ export function scheduledTimeOf(state: ObjectState, handler: Definition, now: nu
 
 export function runStarted(state: ObjectState, handler: Definition, scheduled: boolean): ObjectState {
   const { turn } = state;
-  return {
-    ...withHandler(state, handler, {
-      running: true,
-      changedPaths: undefined,
-      onlyRecorded: false,
-      cause: undefined,
-      wrote: undefined,
-    }),
-    turn: {
-      ...turn,
-      ran: [...turn.ran, handler],
-      scheduled: scheduled && turn.scheduled !== false,
-      refreshed: false,
-    },
-  };
+  const started = withHandler(state, handler, {
+    running: true,
+    changedPaths: undefined,
+    onlyRecorded: false,
+    cause: undefined,
+    wrote: undefined,
+  });
+  return withTurn(started, {
+    ran: [...turn.ran, handler],
+    scheduled: scheduled && turn.scheduled !== false,
+    refreshed: false,
+  });
 }
 
 export function runEnded(before: ObjectState, ended: EndedRun, ending: Ending, now: number): ObjectState {
@@ -132,7 +130,7 @@ export function failureHandled(
   now: number,
 ): ObjectState {
   const [failure, ...failures] = before.failures;
-  const state = { ...before, failures };
+  const state = nextState(before, { failures });
   if (!failure || failure.dropped || state.phase === "gone") return state;
   const record = failureRecord(failure, hasReads);
   const result = resultOf(failure.run, [], false, record);
@@ -140,10 +138,9 @@ export function failureHandled(
     const operations = toOperations(value);
     return record || operations.length > 0 ? addResult(state, { ...result, operations }, now) : state;
   } catch (thrown) {
-    return {
-      ...state,
+    return nextState(state, {
       failures: [{ ...failure, error: toError(thrown), dropped: "onError failed" }, ...failures],
-    };
+    });
   }
 }
 

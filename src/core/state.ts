@@ -7,6 +7,7 @@ import type { Stored } from "../schema/object.js";
 import type { Problem } from "../schema/problem.js";
 import type { Operation } from "../schema/status/operations.js";
 import type { Annotation, HandlerRecord, Records } from "./annotation.js";
+import { nextHandler, nextState, nextTurn } from "./next.js";
 import { withSpec } from "./spec.js";
 import type { FormerOperator } from "./take-over.js";
 
@@ -282,12 +283,12 @@ export function withHandler(
 ): ObjectState {
   const index = state.kind.handlers.indexOf(handler);
   const handlers = state.handlers.slice();
-  handlers[index] = { ...handlers[index]!, ...changes };
-  return { ...state, handlers };
+  handlers[index] = nextHandler(handlers[index]!, changes);
+  return nextState(state, { handlers });
 }
 
 export function withTurn(state: ObjectState, changes: Partial<Turn>): ObjectState {
-  return { ...state, turn: { ...state.turn, ...changes } };
+  return nextState(state, { turn: nextTurn(state.turn, changes) });
 }
 
 /** Makes the handler's next run a first one. */
@@ -308,5 +309,5 @@ export function hasPendingResult({ results }: ObjectState, handler: Definition):
 }
 
 export function addToRecord(state: ObjectState, { key }: Definition, additions: HandlerRecord): ObjectState {
-  return { ...state, records: { ...state.records, [key]: { ...state.records[key], ...additions } } };
+  return nextState(state, { records: { ...state.records, [key]: { ...state.records[key], ...additions } } });
 }

@@ -1,4 +1,4 @@
-import { jsonEqual } from "../base/json.js";
+import { copyWith, jsonEqual } from "../base/json.js";
 import type { Definition } from "../handlers/definition.js";
 import { contentOfMetadata, isTerminating } from "../schema/content.js";
 import type { Stored } from "../schema/object.js";
@@ -169,7 +169,7 @@ export class Verdicts {
     const at = (time: number | undefined, until: Verdict, due: Verdict): Verdict => {
       if (time === undefined) return until;
       const wakeAt = handler.idle > 0 ? Math.max(time, quietAt) : time;
-      return wakeAt <= view.now ? due : { ...until, wakeAt };
+      return wakeAt <= view.now ? due : copyWith(until, { wakeAt });
     };
 
     const { schedule } = handler;

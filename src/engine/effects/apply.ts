@@ -1,4 +1,4 @@
-import { jsonEqual } from "../../base/json.js";
+import { copyWith, jsonEqual } from "../../base/json.js";
 import { checkOptions } from "../../base/options.js";
 import type { Store } from "../../cache/store.js";
 import {
@@ -64,7 +64,7 @@ export async function applyChild(
     : stores.map((one) => one.read(child.metadata)).find((object) => object);
   let ownerVersion: string | undefined;
   for (let attempt = 1; attempt <= mostAttempts; attempt++) {
-    const call = { ...run.applier, descriptor, child, options, former, ownerVersion };
+    const call = copyWith(run.applier, { descriptor, child, options, former, ownerVersion });
     if (live && isTerminating(live) && recreates(handler, descriptor)) waitForChild(run, live, "to go");
     const step = nextStep(call, live, isRewrite);
     if (!step) return live!;
