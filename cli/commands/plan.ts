@@ -24,9 +24,8 @@ export function addPlan(program: Command): void {
       const { planText } = await import("../inspect/plan-text.js");
       const { stdoutScreen } = await import("../inspect/tree.js");
       const { defaultLogger } = await import("../../src/operator/logging.js");
-      const { keepHeapSmall } = await import("../../src/operator/heap.js");
-      // A plan does all the work of a restart, and holds the same cache.
-      keepHeapSmall();
+      const { inlineLess } = await import("../../src/operator/heap.js");
+      inlineLess();
       printStep(warning);
       const plan = await inspecting(file, flags, async (operator) => {
         const targets = await Promise.all(texts.map((text) => parseTarget(operator, text, flags.namespace)));

@@ -1,11 +1,20 @@
 import { setFlagsFromString } from "node:v8";
 
+/** An operator has hundreds of warm functions and no hot one, so inlining costs the compiler more than it saves. */
+const inliningFlag = "--max-inlined-bytecode-size-cumulative=150";
+
 export const heapFlags = [
   "--heap-growing-percent=25",
   "--semi-space-growth-factor=1",
-  // An operator has hundreds of warm functions and no hot one, so inlining costs the compiler more than it saves.
-  "--max-inlined-bytecode-size-cumulative=150",
+  // All that the first list makes survives, from which V8 would conclude that each later copy of a state does too.
+  "--no-allocation-site-pretenuring",
+  inliningFlag,
 ];
+
+/** For a short run of the engine, to which CPU matters more than memory. */
+export function inlineLess(): void {
+  setFlagsFromString(inliningFlag);
+}
 
 /**
  * Keeps the heap near the size of what is live. Left alone, V8 takes a machine with much memory as leave to
