@@ -2,15 +2,8 @@ import { doubling, type BackoffRange } from "../base/backoff.js";
 import { isOutage } from "../client/errors.js";
 import { PermanentError, TemporaryError } from "../handlers/errors.js";
 import { InvalidResultError } from "../schema/status/operations.js";
-import { nextState } from "./next.js";
-import {
-  handlerState,
-  withHandler,
-  withTurn,
-  type LastRun,
-  type ObjectState,
-  type RunStart,
-} from "./state.js";
+import { nextState, withHandler, withTurn } from "./next.js";
+import { handlerState, type LastRun, type ObjectState, type RunStart } from "./state.js";
 import { traitsOf } from "./traits.js";
 
 const refusalBackoff = { initial: 200, max: 30_000 };

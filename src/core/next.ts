@@ -1,6 +1,33 @@
+import type { Definition } from "../handlers/definition.js";
+import type { HandlerRecord } from "./annotation.js";
+import type { HandlerState, ObjectState, Turn } from "./state.js";
+
+export function withHandler(
+  state: ObjectState,
+  handler: Definition,
+  changes: Partial<HandlerState>,
+): ObjectState {
+  const index = state.kind.handlers.indexOf(handler);
+  const handlers = state.handlers.slice();
+  handlers[index] = nextHandler(handlers[index]!, changes);
+  return nextState(state, { handlers });
+}
+
+export function withTurn(state: ObjectState, changes: Partial<Turn>): ObjectState {
+  return nextState(state, { turn: nextTurn(state.turn, changes) });
+}
+
+/** Makes the handler's next run a first one. */
+export function forgetRuns(state: ObjectState, handler: Definition): ObjectState {
+  return withHandler(state, handler, { last: undefined, steps: undefined, wrote: undefined });
+}
+
+export function addToRecord(state: ObjectState, { key }: Definition, additions: HandlerRecord): ObjectState {
+  return nextState(state, { records: { ...state.records, [key]: { ...state.records[key], ...additions } } });
+}
+
 // `{ ...value, ...changes }` for the three values that each fact copies. V8 gives a spread's copy a shape of its own,
 // so copying a copy takes its slowest path, as does all code that reads one. The compiler keeps these lists complete.
-import type { HandlerState, ObjectState, Turn } from "./state.js";
 
 export function nextState(state: ObjectState, changes: Partial<ObjectState>): ObjectState {
   const copy: ObjectState = {

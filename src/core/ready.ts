@@ -6,7 +6,8 @@ import { applyOperations } from "../schema/status/apply.js";
 import { eachField } from "../schema/status/operations.js";
 import { isOwnFinalizer } from "./metadata.js";
 import { whyPaused } from "./requests.js";
-import { handlerState, withHandler, type LastRun, type ObjectState, type Report } from "./state.js";
+import { withHandler } from "./next.js";
+import { handlerState, type LastRun, type ObjectState, type Report } from "./state.js";
 import { traitsOf } from "./traits.js";
 import type { Verdicts } from "./verdicts.js";
 

@@ -6,7 +6,7 @@ import type { HandlerRecord, Records } from "./annotation.js";
 import { requestFailed } from "./failures.js";
 import { digestFields } from "./fields.js";
 import { adoptRecords, mergeRecords, recordsPrepared } from "./metadata.js";
-import { nextHandler, nextState, nextTurn } from "./next.js";
+import { forgetRuns, nextHandler, nextState, nextTurn, withHandler, withTurn } from "./next.js";
 import { recallRuns } from "./ready.js";
 import { firstRequests, requestNoticed } from "./requests.js";
 import {
@@ -20,10 +20,7 @@ import {
 } from "./results.js";
 import { failureHandled, runEnded, runStarted, stepFinished, type EndedRun, type Ending } from "./runs.js";
 import {
-  forgetRuns,
   newTurn,
-  withHandler,
-  withTurn,
   type ObjectState,
   type RawEvent,
   type Report,

@@ -10,17 +10,9 @@ import { InvalidResultError } from "../schema/status/operations.js";
 import { runFailed } from "./failures.js";
 import { changedPaths, digestFields, sameFields, selectFields } from "./fields.js";
 import { isDone } from "./filters.js";
-import { nextHandler, nextState } from "./next.js";
+import { addToRecord, forgetRuns, nextHandler, nextState, withHandler } from "./next.js";
 import { withSpec } from "./spec.js";
-import {
-  addToRecord,
-  forgetRuns,
-  withHandler,
-  type HandlerState,
-  type ObjectState,
-  type Report,
-  type Result,
-} from "./state.js";
+import type { HandlerState, ObjectState, Report, Result } from "./state.js";
 import { traitsOf } from "./traits.js";
 
 type Projection = Pick<ObjectState, "projected" | "missing">;

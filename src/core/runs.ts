@@ -7,15 +7,11 @@ import { InvalidResultError, toOperations, type Operation } from "../schema/stat
 import type { HandlerRecord } from "./annotation.js";
 import { runFailed } from "./failures.js";
 import { digestFields, seenRecord } from "./fields.js";
-import { nextState } from "./next.js";
+import { addToRecord, forgetRuns, nextState, withHandler, withTurn } from "./next.js";
 import { addResult, refuseResult } from "./results.js";
 import {
-  addToRecord,
-  forgetRuns,
   handlerState,
   recordOf,
-  withHandler,
-  withTurn,
   type Failure,
   type LastRun,
   type ObjectState,

@@ -7,7 +7,6 @@ import type { Stored } from "../schema/object.js";
 import type { Problem } from "../schema/problem.js";
 import type { Operation } from "../schema/status/operations.js";
 import type { Annotation, HandlerRecord, Records } from "./annotation.js";
-import { nextHandler, nextState, nextTurn } from "./next.js";
 import { withSpec } from "./spec.js";
 import type { FormerOperator } from "./take-over.js";
 
@@ -276,26 +275,6 @@ export function handlerState({ kind, handlers }: ObjectState, handler: Definitio
   return handlers[kind.handlers.indexOf(handler)]!;
 }
 
-export function withHandler(
-  state: ObjectState,
-  handler: Definition,
-  changes: Partial<HandlerState>,
-): ObjectState {
-  const index = state.kind.handlers.indexOf(handler);
-  const handlers = state.handlers.slice();
-  handlers[index] = nextHandler(handlers[index]!, changes);
-  return nextState(state, { handlers });
-}
-
-export function withTurn(state: ObjectState, changes: Partial<Turn>): ObjectState {
-  return nextState(state, { turn: nextTurn(state.turn, changes) });
-}
-
-/** Makes the handler's next run a first one. */
-export function forgetRuns(state: ObjectState, handler: Definition): ObjectState {
-  return withHandler(state, handler, { last: undefined, steps: undefined, wrote: undefined });
-}
-
 /** The handler's record as it will be once all results are stored. */
 export function recordOf({ records, results }: ObjectState, handler: Definition): HandlerRecord {
   const pending = results.findLast(
@@ -306,8 +285,4 @@ export function recordOf({ records, results }: ObjectState, handler: Definition)
 
 export function hasPendingResult({ results }: ObjectState, handler: Definition): boolean {
   return results.some(({ run }) => run.handler === handler);
-}
-
-export function addToRecord(state: ObjectState, { key }: Definition, additions: HandlerRecord): ObjectState {
-  return nextState(state, { records: { ...state.records, [key]: { ...state.records[key], ...additions } } });
 }
