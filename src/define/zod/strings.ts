@@ -34,7 +34,6 @@ export function withStringFormat(schema: Schema, check: FormatCheck, steps: Step
   if (check.prefix !== undefined) return matching(`^${escapePattern(check.prefix)}`);
   if (check.suffix !== undefined) return matching(`${escapePattern(check.suffix)}$`);
   if (check.includes !== undefined && !check.position) return matching(escapePattern(check.includes));
-  const alternative = own(alternatives, format);
   // One from `z.stringFormat()` may have the name of one of zod's own, without its meaning.
   const builtIn = "fn" in check ? undefined : format;
   if (builtIn === "base64") return matching(regexes.base64.source.replaceAll("\\/", "/"));
@@ -42,6 +41,7 @@ export function withStringFormat(schema: Schema, check: FormatCheck, steps: Step
   if (builtIn === "datetime" && !check.local && check.precision !== -1) {
     return withFormat(matching(dateTimePattern(check)), "date-time", steps);
   }
+  const alternative = own(alternatives, format);
   if (pattern && !alternative) return matching(toRe2(pattern, steps));
   return refuse(
     steps,

@@ -43,7 +43,7 @@ class Walk {
 
   private checkParts(schema: Schema, value: unknown): void {
     const { items, properties } = schema;
-    if (items && isList(value)) value.forEach((item, index) => this.checkPart(index, items, item));
+    if (items && isList(value)) for (const index of value.keys()) this.checkPart(index, items, value[index]);
     if (!isRecord(value)) return;
     for (const key in properties)
       if (own(value, key) !== undefined) this.checkPart(key, properties[key]!, value[key]);
@@ -61,6 +61,6 @@ class Walk {
   }
 
   private add(problem: StructureProblem | undefined): void {
-    if (problem) this.problems.push({ ...problem, path: [...this.path, ...problem.path] });
+    if (problem) this.problems.push(...under(this.path, [problem]));
   }
 }
