@@ -58,9 +58,9 @@ describeCluster("ListWatch", () => {
 
   it("lists in pages, and starts over when a page has expired, as client.list does", async () => {
     const { start, until, proxy, path, client, namespace } = await setUp();
-    const body = { metadata: { generateName: "a-long-name-" } };
+    const create = (name: string) => cluster.request("POST", path, { metadata: { name } });
     for (let i = 0; i < 10; i++)
-      await Promise.all(Array.from({ length: 51 }, () => cluster.request("POST", path, body)));
+      await Promise.all(Array.from({ length: 51 }, (_, j) => create(`c-${i}-${j}`)));
     proxy.inject({ on: ({ query }) => "continue" in query, refuse: 410 });
     void start();
     const steps = (await until("listed")).map((call) => call.split(" ")[0]);

@@ -39,12 +39,10 @@ describeCluster("plan", () => {
   test("sees each object once, though a list expires between two pages", async () => {
     const s = await setUp();
     await s.create({});
-    const create = () =>
-      s.client.create(ConfigMap, {
-        metadata: { namespace: s.namespace, generateName: "a-long-name-" },
-        data: { text: "x" },
-      });
-    for (let i = 0; i < 10; i++) await Promise.all(Array.from({ length: 51 }, create));
+    const create = (name: string) =>
+      s.client.create(ConfigMap, { metadata: s.ref(name), data: { text: "x" } });
+    for (let i = 0; i < 10; i++)
+      await Promise.all(Array.from({ length: 51 }, (_, j) => create(`c-${i}-${j}`)));
     const expiry = s.proxy.inject({ on: ({ query }) => "continue" in query, refuse: 410, times: Infinity });
     const counts: number[] = [];
     const handler = Widget.reconcile({ id: "count", reads: [ConfigMap] }, ({ list }: any) => {

@@ -6,6 +6,7 @@ import type { Ref } from "../../src/schema/object.js";
 import { kubeConfigFor } from "../../src/testing/control-plane/accounts.js";
 import { installCrds, type CrdSource } from "../../src/testing/control-plane/crds.js";
 import { kubeConfigForOperator } from "../../src/testing/control-plane/operator-account.js";
+import { newNamespace } from "../../src/testing/new-namespace.js";
 
 const plane = inject("controlPlane");
 // Never undefined, which would mean the user's own cluster.
@@ -30,10 +31,5 @@ export const cluster = {
   request: (method: ApiRequest["method"], path: string, body?: unknown, contentType?: string) =>
     client.request<any>({ method, path, body, contentType }),
 
-  async newNamespace(): Promise<string> {
-    const created = await cluster.request("POST", "/api/v1/namespaces", {
-      metadata: { generateName: "test-" },
-    });
-    return created.metadata.name;
-  },
+  newNamespace: () => newNamespace(client, "test-"),
 };

@@ -4,7 +4,6 @@ import {
   DaemonSet,
   Deployment,
   Job,
-  Namespace,
   PersistentVolumeClaim,
   Pod,
   PodDisruptionBudget,
@@ -19,16 +18,13 @@ import {
   type ControlPlane,
 } from "crdkit/testing";
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { newNamespace } from "../../src/testing/new-namespace.js";
 import { describeCluster } from "../support/cluster.js";
 import { testKind } from "../support/kinds.js";
 import { deployment, fate, job, replicated, statefulSet, template } from "./workload-fixtures.js";
 
 const Widget = testKind("workloads.test");
 let plane: ControlPlane;
-
-async function newNamespace(): Promise<string> {
-  return (await plane.client.create(Namespace, { metadata: { generateName: "test-" } })).metadata.name;
-}
 
 const until = (check: () => Promise<unknown>) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
 
@@ -58,7 +54,7 @@ describeCluster("a control plane with workloads", () => {
 
   describe.concurrent("workloads", () => {
     test("a Deployment becomes ready, rolls, and takes its Pods with it", async () => {
-      const web = { name: "web", namespace: await newNamespace() };
+      const web = { name: "web", namespace: await newNamespace(plane.client, "test-") };
       for (const image of ["app:1", "app:2"]) {
         await plane.client.apply(deployment({ ...web, image }, { replicas: 2 }));
         await becomes(Deployment, web, "ready: 2 of 2 replicas are ready");
@@ -71,7 +67,7 @@ describeCluster("a control plane with workloads", () => {
     });
 
     test("setPodState takes a StatefulSet through a rollout, one Pod at a time", async () => {
-      const db = { name: "db", namespace: await newNamespace(), fate: "pending" };
+      const db = { name: "db", namespace: await newNamespace(plane.client, "test-"), fate: "pending" };
       const anyPod = { namespace: db.namespace, labels: { app: "db" } };
       const apply = (image: string, partition: number) =>
         plane.client.apply(
@@ -94,7 +90,7 @@ describeCluster("a control plane with workloads", () => {
     });
 
     test("a long-running Pod that fails keeps crashing, can recover, and cannot succeed", async () => {
-      const db = { name: "db", namespace: await newNamespace() };
+      const db = { name: "db", namespace: await newNamespace(plane.client, "test-") };
       const pod = { ...db, name: "db-0" };
       const initContainers = [
         { name: "init", image: "a" },
@@ -110,7 +106,7 @@ describeCluster("a control plane with workloads", () => {
     });
 
     test("Jobs complete, or fail without their back-off, and their Pods go", async () => {
-      const namespace = await newNamespace();
+      const namespace = await newNamespace(plane.client, "test-");
       const [good, bad, slow] = ["good", "bad", "slow"].map((name) => ({ name, namespace }));
       await plane.client.create(job(good, { completions: 2 }));
       // The back-offs would add up to 70 s.
@@ -129,7 +125,7 @@ describeCluster("a control plane with workloads", () => {
     });
 
     test("a claim is protected while a Pod uses it", async () => {
-      const data = { name: "data", namespace: await newNamespace() };
+      const data = { name: "data", namespace: await newNamespace(plane.client, "test-") };
       const spec = { accessModes: ["ReadWriteOnce" as const], resources: { requests: { storage: "1Gi" } } };
       await plane.client.create(PersistentVolumeClaim, { metadata: data, spec });
       await becomes(PersistentVolumeClaim, data, "progressing: it is not bound");
@@ -145,7 +141,7 @@ describeCluster("a control plane with workloads", () => {
     });
 
     test("DaemonSets, disruption budgets, CronJobs and ServiceAccounts have their controllers", async () => {
-      const agent = { name: "agent", namespace: await newNamespace() };
+      const agent = { name: "agent", namespace: await newNamespace(plane.client, "test-") };
       const selector = { matchLabels: { app: "agent" } };
       await plane.client.create(DaemonSet, replicated(agent));
       await plane.client.create(PodDisruptionBudget, {

@@ -1,7 +1,7 @@
 import { checkOptions } from "../../base/options.js";
 import { toError } from "../../base/to-error.js";
 import { Client } from "../../client/client.js";
-import type { Stored } from "../../schema/object.js";
+import { newNamespace } from "../new-namespace.js";
 import type { CrashTestOptions, CrashTestResult } from "./options.js";
 import { compare, type Snapshot } from "./snapshot.js";
 import { Trial, type CrashPoint, type Lag, type Outcome } from "./trial.js";
@@ -134,10 +134,9 @@ async function playSteps(
   cause: (trial: Trial) => string,
   play: (trial: Trial, step: string) => Promise<void>,
 ): Promise<Trial> {
-  const body = { metadata: { generateName: "crash-test-" } };
-  const { metadata } = await client.request<Stored>({ method: "POST", path: "/api/v1/namespaces", body });
-  const workloads = await Workloads.find(client, metadata.name);
-  const trial = new Trial(options, { namespace: metadata.name, client }, workloads);
+  const namespace = await newNamespace(client, "crash-test-");
+  const workloads = await Workloads.find(client, namespace);
+  const trial = new Trial(options, { namespace, client }, workloads);
   let stage = "the start";
   try {
     await trial.restart();
@@ -150,7 +149,7 @@ async function playSteps(
     const lines = [
       `${cause(trial)}, ${stage} went wrong: ${toError(error).message}`,
       ...(trial.lastFailure ? [`Along the way, ${trial.lastFailure}`] : []),
-      `The run's objects are in namespace ${metadata.name}.`,
+      `The run's objects are in namespace ${namespace}.`,
     ];
     throw new Error(lines.join("\n"), { cause: error });
   } finally {
