@@ -7,7 +7,7 @@ import { ConnectionError } from "../../src/client/errors.js";
 import { ListWatch } from "../../src/client/list-watch.js";
 import { proxyFor } from "../../src/client/net/proxy.js";
 import { loopbackCertificate } from "../../src/base/certificate.js";
-import { freePorts } from "../../src/testing/tether.js";
+import { freePorts } from "../../src/testing/ports.js";
 import { ConfigMap } from "./fixtures.js";
 import { base64, connect, echo, echoCluster, identity, kubeConfigOf, listen, scratch } from "./loopback.js";
 

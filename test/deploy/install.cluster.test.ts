@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
 import { manifests } from "../../cli/deploy/manifests.js";
-import { freePorts } from "../../src/testing/tether.js";
+import { freePorts } from "../../src/testing/ports.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { versionedKind } from "../webhooks/support.js";
 import { applyManifest } from "./apply.js";

@@ -8,7 +8,8 @@ import { load } from "js-yaml";
 import { expect } from "vitest";
 import { iamRoleOperator, type IamRoleOptions } from "../../examples/iam-role/operator.js";
 import { IamRole } from "../../generated/iam.example.com/v1/IamRole.js";
-import { freePorts, startTethered, tetheredDirectory } from "../../src/testing/tether.js";
+import { freePorts } from "../../src/testing/ports.js";
+import { startTethered, tetheredDirectory } from "../../src/testing/tether.js";
 import { waitUntil } from "../../src/testing/wait.js";
 import { programFrom } from "../support/programs.js";
 

@@ -7,7 +7,7 @@ import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebApp } from "../../generated/web.example.com/v1/WebApp.js";
 import { WebApp as WebAppV1alpha1 } from "../../generated/web.example.com/v1alpha1/WebApp.js";
 import { Transport } from "../../src/client/transport.js";
-import { freePorts } from "../../src/testing/tether.js";
+import { freePorts } from "../../src/testing/ports.js";
 import { Random } from "../conformance/random.js";
 import { expectPlanToHold } from "../inspect/agreement.js";
 import { cluster, describeCluster } from "../support/cluster.js";

@@ -8,7 +8,7 @@ import { expect, inject, onTestFinished, test } from "vitest";
 import { valueAt } from "../../src/base/json.js";
 import { loadAccess } from "../../src/client/config/kubeconfig.js";
 import { startControlPlane, type ControlPlane } from "../../src/testing/control-plane/control-plane.js";
-import { freePorts } from "../../src/testing/tether.js";
+import { freePorts } from "../../src/testing/ports.js";
 import { programFrom } from "../support/programs.js";
 import { buildImage } from "./image.js";
 import { run, start } from "./shell.js";

@@ -1,6 +1,6 @@
 import { Operator } from "crdkit";
 import { beforeAll, expect, test } from "vitest";
-import { freePorts } from "../../src/testing/tether.js";
+import { freePorts } from "../../src/testing/ports.js";
 import { isBookkeeping } from "../../src/webhooks/bookkeeping.js";
 import { applyMergePatch } from "../../src/schema/merge-patch.js";
 import { cluster, describeCluster } from "../support/cluster.js";

@@ -4,7 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import { Operator } from "crdkit";
 import { Secret } from "crdkit/k8s";
 import { expect, onTestFinished, test } from "vitest";
-import { freePorts } from "../../src/testing/tether.js";
+import { freePorts } from "../../src/testing/ports.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { recordLogs } from "../support/logs.js";
 import { install } from "./installed.js";

@@ -3,7 +3,7 @@ import { Secret } from "crdkit/k8s";
 import { describe, expect, test } from "vitest";
 import { loopbackCertificate, type KeyPair } from "../../src/base/certificate.js";
 import { writeKubeConfig } from "../../src/testing/kubeconfig-file.js";
-import { freePorts } from "../../src/testing/tether.js";
+import { freePorts } from "../../src/testing/ports.js";
 import { folder } from "../read/support.js";
 import { gate } from "../support/gate.js";
 import { send, started, versionedKind } from "./support.js";

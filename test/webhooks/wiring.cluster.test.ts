@@ -5,7 +5,7 @@ import { Lease, Secret, Service } from "crdkit/k8s";
 import { expect, test, vi } from "vitest";
 import { selfSignedCertificate } from "../../src/base/certificate.js";
 import { inEnvironment } from "../../src/operator/environment.js";
-import { freePorts } from "../../src/testing/tether.js";
+import { freePorts } from "../../src/testing/ports.js";
 import { applyManifest } from "../deploy/apply.js";
 import { folder } from "../read/support.js";
 import { cluster, describeCluster } from "../support/cluster.js";

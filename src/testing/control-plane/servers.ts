@@ -4,7 +4,8 @@ import { basename, join } from "node:path";
 import { Client } from "../../client/client.js";
 import { loopbackCertificate } from "../../base/certificate.js";
 import { writeKubeConfig } from "../kubeconfig-file.js";
-import { freePorts, startTethered, type TetheredProcess } from "../tether.js";
+import { freePorts } from "../ports.js";
+import { startTethered, type TetheredProcess } from "../tether.js";
 import { waitUntil } from "../wait.js";
 import type { Binaries } from "./binaries.js";
 

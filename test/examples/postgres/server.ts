@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { Client, type ClientConfig } from "pg";
 import { installFromConda } from "../../../src/testing/install/conda.js";
-import { freePorts, startTethered, tetheredDirectory } from "../../../src/testing/tether.js";
+import { freePorts } from "../../../src/testing/ports.js";
+import { startTethered, tetheredDirectory } from "../../../src/testing/tether.js";
 import { waitUntil } from "../../../src/testing/wait.js";
 
 const run = promisify(execFile);
