@@ -1,14 +1,17 @@
-import { milliseconds, type Duration } from "../base/duration.js";
+import { milliseconds, unitWarning, type Duration } from "../base/duration.js";
 
 /** Thrown by a handler that should be tried again, such as one that waits for something else. */
 export class TemporaryError extends Error {
   override readonly name: string = "TemporaryError";
   /** Milliseconds until the next attempt, or undefined to follow the handler's `backoff`. */
   readonly delay: number | undefined;
+  /** @internal What to log if the delay was probably meant as seconds. */
+  readonly "~warning": string | undefined;
 
   constructor(message: string, options?: ErrorOptions & { readonly delay?: Duration }) {
     super(message, options);
     this.delay = options?.delay === undefined ? undefined : milliseconds(options.delay, "delay");
+    this["~warning"] = unitWarning(options?.delay, "delay");
   }
 }
 

@@ -35,11 +35,13 @@ export class Hooks implements Part {
     if (this.retries === 0) await this.options.onShutdown?.(this.context);
   }
 
-  private async waitToRetry({ message, delay }: TemporaryError, stopping: AbortSignal): Promise<void> {
+  private async waitToRetry(error: TemporaryError, stopping: AbortSignal): Promise<void> {
+    const { message, delay, "~warning": warning } = error;
     const attempt = ++this.retries;
     if (stopping.aborted) return;
     const wait = Math.min(Math.ceil(delay ?? backoffDelay(attempt, backoff)), longestDelay);
     this.context.log.warn({ error: message, attempt }, `onStartup failed, and is tried again in ${wait} ms`);
+    if (warning && attempt === 1) this.context.log.warn(warning);
     await pause(wait, stopping);
   }
 }

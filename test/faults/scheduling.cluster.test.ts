@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { TemporaryError } from "crdkit";
 import { ConfigMap } from "crdkit/k8s";
 import { beforeAll, expect, test, vi } from "vitest";
 import { stage } from "../engine/stage.js";
@@ -156,6 +157,19 @@ describeCluster("scheduling", () => {
     await s.settle();
     expect(s.logs.about("`requeueAfter` does nothing in onEvent")).toMatchObject([{ handler: "events" }]);
     expect(s.logs.about("`every` is 2 milliseconds")).toMatchObject([{ handler: "tick" }]);
+  });
+
+  test("a TemporaryError whose delay looks like seconds gets one warning", async () => {
+    const s = await stage(Widget);
+    await s.create();
+    const retrying = (into: string, delay: any) =>
+      Widget.onCreate({ into }, ({ attempt }) => {
+        if (attempt < 3) throw new TemporaryError("not yet", { delay });
+        return "done";
+      });
+    await s.start([retrying("a", 2), retrying("b", "3ms")]);
+    await expect.poll(async () => (await s.get()).status).toEqual({ a: "done", b: "done" });
+    expect(s.logs.about("`delay` is")).toMatchObject([{ handler: "a" }]);
   });
 
   test.each(["timer", "reconcile"])("the `when` of a %s with `every` is asked at each tick", async (type) => {

@@ -47,6 +47,13 @@ describeCluster("an onStartup that throws TemporaryError", () => {
     expect(onShutdown).not.toHaveBeenCalled();
   });
 
+  it("is warned once of a delay that looks like seconds", async () => {
+    const { start, logs } = await monitored(Widget);
+    const error = new TemporaryError("later", { delay: 2 });
+    await start(handlers, { onStartup: vi.fn().mockRejectedValueOnce(error).mockRejectedValueOnce(error) });
+    expect(logs.about("`delay` is 2 milliseconds")).toHaveLength(1);
+  });
+
   it("backs off if there is no delay, and fails the start with any other error", async () => {
     const { launch, logs } = await monitored(Widget);
     const onStartup = vi

@@ -83,6 +83,8 @@ function announceFailure(
   const next = dueAt === undefined ? "is not retried until something changes" : "will be retried";
   const level = error instanceof TemporaryError && dueAt !== undefined ? "warn" : "error";
   log[level](fields, `handler "${handler.id}" ${what}, and ${next}`);
+  const warning = error instanceof TemporaryError && error["~warning"];
+  if (warning) worker.warnOnce(warning, { handler: handler.id });
   const message = `Handler "${handler.id}" ${what}: ${error.message}`;
   cluster.postEvent(object, { type: "Warning", reason: "HandlerFailed", message });
   observer.failed?.(handler, error, dueAt === undefined);
