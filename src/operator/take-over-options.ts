@@ -36,7 +36,14 @@ export function defineFormerOperator(
   const { handled = [], prefix = "kopf.zalando.org" } = kopf ?? {};
 
   checkNames("finalizers", finalizers, "is not a former operator's", (name) =>
-    [finalizerName(operator), ...collectorsFinalizers].includes(name),
+    collectorsFinalizers.includes(name),
+  );
+  // Ours arms only the delete handlers whose filters have passed, so the two must be told apart.
+  checkNames(
+    "finalizers",
+    finalizers,
+    `is this operator's own finalizer too; give the operator another name, such as "operator.${operator}"`,
+    (name) => name === finalizerName(operator),
   );
   checkNames("fieldManagers", fieldManagers, "is a handler's own; to rename one, use `formerIds`", (name) =>
     name.startsWith(`${operator}/`),

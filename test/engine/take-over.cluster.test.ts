@@ -155,6 +155,7 @@ describeCluster("takeOverFrom", () => {
 test.each([
   [{ finalizers: "a/b" }, "takeOverFrom.finalizers must be a list of names."],
   [{ finalizers: ["orphan"] }, '"orphan" is not a former operator\'s'],
+  [{ finalizers: ["a.example.com/finalizer"] }, 'another name, such as "operator.a.example.com"'],
   [{ fieldManagers: ["a.example.com/reconcile/x"] }, "use `formerIds`"],
   [{ kopf: { handled: ["typo"] } }, '"typo" is not the id of an onCreate handler'],
   [{ kopf: true }, "takeOverFrom.kopf takes an object"],

@@ -190,6 +190,21 @@ describeCluster("plan", () => {
     ]);
   });
 
+  test("says that it cannot show what a take-over would drop through a handler that it does not call", async () => {
+    const s = await setUp();
+    await s.create();
+    const handlers = [
+      Widget.onCreate({ id: "child", owns: [ConfigMap] }, () => {}),
+      Widget.onCreate({ id: "childless" }, () => {}),
+    ];
+    expect((await s.plan(handlers)).incomplete).toEqual([]);
+    expect(
+      (await s.plan(handlers, { takeOverFrom: { fieldManagers: ["manager"] } })).incomplete,
+    ).toMatchObject([
+      { handler: "child", reason: "a child that it applies loses each field of manager that it leaves out" },
+    ]);
+  });
+
   test("holds for a take-over that leaves a child's finalizers and status alone", async () => {
     const s = await setUp();
     const metadata = { name: "part", finalizers: ["gadgets.example.com/clean-up"] };

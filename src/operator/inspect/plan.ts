@@ -165,6 +165,9 @@ class Trial implements DryRun {
       if (verdict === "due" && (action || !isPreviewed(handler))) {
         const why = action ? `its \`${action}\` would be called` : `${typeOf(handler)} is due: ${reason}`;
         changes.push({ action: "run", ...subject, handler: handler.id, diff: [], reason: why });
+        const { fieldManagers } = state.kind.former;
+        if (fieldManagers.length > 0 && handler.owns.length > 0)
+          stops(`a child that it applies loses each field of ${fieldManagers.join(", ")} that it leaves out`);
       } else if (verdict === "due") stops(`it keeps running: ${reason}`);
       else if (verdict === "blocked") {
         // What follows a handler that waits, fails or is filtered would not run either.
