@@ -5,11 +5,18 @@ import { cluster } from "../support/cluster.js";
 import { recordLogs } from "../support/logs.js";
 
 export const name = "test.example.com";
-/** Short, but long enough that a busy machine loses no Lease by accident. */
-export const timings = { leaseDuration: "4s", renewDeadline: "3s", retryPeriod: "250ms" } as const;
+/** Longer than any test, so that a busy machine loses no Lease, and no hand-over comes about by expiry. */
+export const lasting = { leaseDuration: "10m", renewDeadline: "5m", retryPeriod: "250ms" };
+/** Only for a replica whose Lease is meant to run out. */
+export const expiring = { leaseDuration: "4s", renewDeadline: "3s", retryPeriod: "250ms" };
 
 /** A namespace for one test, and the replicas of an operator in it. Each has its own way to the server. */
-export async function fleet({ onTestFinished }: TestContext, Kind: any, mode: "leader" | "sharded") {
+export async function fleet(
+  { onTestFinished }: TestContext,
+  Kind: any,
+  mode: "leader" | "sharded",
+  timings = lasting,
+) {
   const namespace = await cluster.newNamespace();
   const leasesPath = `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;
   const leases = async (): Promise<any[]> => (await cluster.request("GET", leasesPath)).items;

@@ -3,7 +3,7 @@ import { ConfigMap } from "../client/fixtures.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { testKind } from "../support/kinds.js";
 import stored from "./fixtures/leases-v1.json" with { type: "json" };
-import { fleet, name } from "./fleet.js";
+import { expiring, fleet, name } from "./fleet.js";
 
 const Widget = testKind("leader.test");
 const signing = (identity: string) => [Widget.reconcile({ into: "a" }, () => identity)];
@@ -14,7 +14,7 @@ describeCluster("leader election", () => {
   describe.concurrent("the Lease", () => {
     it("is written as it always was", async (test) => {
       const { expect } = test;
-      const { start, leases } = await fleet(test, Widget, "leader");
+      const { start, leases } = await fleet(test, Widget, "leader", expiring);
       await start("a", signing("a"));
       const time = expect.stringMatching(/\.\d{6}Z$/);
       const spec = {
@@ -104,7 +104,7 @@ describeCluster("leader election", () => {
     });
 
     it("does not depose a leader whose renewals its watch has missed", async (test) => {
-      const { start } = await fleet(test, Widget, "leader");
+      const { start } = await fleet(test, Widget, "leader", expiring);
       await start("a", signing("a"));
       const b = await start("b", signing("b"));
       b.proxy.watches({ resource: "leases" }).hold();

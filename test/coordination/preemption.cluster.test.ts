@@ -11,7 +11,7 @@ import { startTethered, tetheredDirectory } from "../../src/testing/tether.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { recordLogs } from "../support/logs.js";
 import stored from "./fixtures/preemption-v1.json" with { type: "json" };
-import { fleet, name, timings } from "./fleet.js";
+import { expiring, fleet, lasting, name } from "./fleet.js";
 import { handlersOf, Widget } from "./preempted.js";
 
 type Mode = "leader" | "sharded";
@@ -19,8 +19,8 @@ const local = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const requestName = `${name}-crdkit-preemption`;
 
 /** Deployed replicas with six objects, and ways to preempt them. */
-async function deployment(test: TestContext, mode: Mode) {
-  const replicas = await fleet(test, Widget, mode);
+async function deployment(test: TestContext, mode: Mode, timings = lasting) {
+  const replicas = await fleet(test, Widget, mode, timings);
   const { namespace } = replicas;
   const folder = await tetheredDirectory(join(tmpdir(), "crdkit-preemption-"));
   test.onTestFinished(() => folder.remove());
@@ -71,7 +71,7 @@ async function deployment(test: TestContext, mode: Mode) {
     async command() {
       const proxy = await startFaultProxy(cluster.kubeConfig);
       const log = join(folder.path, "command.log");
-      const settings = { journal, namespace, coordination: { mode, identity: "dev", ...timings } };
+      const settings = { journal, namespace, coordination: { mode, identity: "dev", ...expiring } };
       const run = [
         "run",
         local("preempting-operator.ts"),
@@ -226,7 +226,7 @@ describeCluster("preemption", () => {
     });
 
     it("handles nothing if one replica cannot stand by, whichever holds the Lease", async (test) => {
-      const d = await deployment(test, mode);
+      const d = await deployment(test, mode, expiring);
       await d.deploy("a");
       await d.deployOld("old");
       const dev = await d.preempt("dev");
@@ -240,7 +240,7 @@ describeCluster("preemption", () => {
 
     it("keeps every object from a second developer, an old replica that starts, and one that returns", async (test) => {
       const { expect } = test;
-      const d = await deployment(test, mode);
+      const d = await deployment(test, mode, expiring);
       const away = await d.deploy("away");
       const outage = away.cutOff();
       away.proxy.watches({ resource: "leases" }).hold();
@@ -266,7 +266,7 @@ describeCluster("preemption", () => {
     });
 
     it("gives up on a handler that does not end, and the replica carries on", async (test) => {
-      const d = await deployment(test, mode);
+      const d = await deployment(test, mode, expiring);
       let end = () => {};
       const ended = new Promise<void>((resolve) => (end = resolve));
       const deaf = Widget.daemon({ id: "deaf" }, () => ended);

@@ -7,7 +7,7 @@ import { beforeAll, describe, it, type TestContext } from "vitest";
 import { startTethered, tetheredDirectory } from "../../src/testing/tether.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { testKind } from "../support/kinds.js";
-import { fleet, timings } from "./fleet.js";
+import { expiring, fleet } from "./fleet.js";
 
 const Widget = testKind("processes.test");
 const script = fileURLToPath(new URL("replica-process.ts", import.meta.url));
@@ -88,7 +88,7 @@ describeCluster("replicas as processes", () => {
       const { spawn, journal } = await processes(test);
       const proxy = await startFaultProxy(cluster.kubeConfig);
       test.onTestFinished(() => proxy.stop());
-      const sleeper = spawn({ mode, namespace, identity: "sleeper", ...timings }, proxy.kubeConfig);
+      const sleeper = spawn({ mode, namespace, identity: "sleeper", ...expiring }, proxy.kubeConfig);
       await expect.poll(() => sleeper.said("has started")).toBe(true);
       await create("one");
       await expect.poll(journal).toEqual(["sleeper pauses"]);

@@ -7,7 +7,7 @@ import { cluster, describeCluster } from "../support/cluster.js";
 import { gate } from "../support/gate.js";
 import { testKind } from "../support/kinds.js";
 import { recordLogs } from "../support/logs.js";
-import { fleet, name } from "./fleet.js";
+import { expiring, fleet, name } from "./fleet.js";
 
 const Widget = testKind("replicas.test");
 const signing = (identity: string) => [Widget.reconcile({ into: "a" }, () => identity)];
@@ -18,7 +18,7 @@ describeCluster("in either mode", () => {
   describe.concurrent.for(["leader", "sharded"] as const)("%s", (mode) => {
     it("aborts handlers and refuses writes before another replica takes over", async (test) => {
       const { expect } = test;
-      const { start, create, handledBy, namespace } = await fleet(test, Widget, mode);
+      const { start, create, handledBy, namespace } = await fleet(test, Widget, mode, expiring);
       const order: string[] = [];
       const stubborn = Widget.reconcile({ into: "a" }, async ({ signal, client, event }: any) => {
         order.push("a starts");
@@ -46,7 +46,7 @@ describeCluster("in either mode", () => {
 
     it("rejoins after an outage, but only once its old handlers have ended", async (test) => {
       const { expect } = test;
-      const { start, create, handledBy } = await fleet(test, Widget, mode);
+      const { start, create, handledBy } = await fleet(test, Widget, mode, expiring);
       const stuck = gate();
       let runs = 0;
       const handler = Widget.reconcile({ into: "a" }, async () => {

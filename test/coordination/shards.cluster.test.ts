@@ -4,7 +4,7 @@ import { cluster, describeCluster } from "../support/cluster.js";
 import { gate } from "../support/gate.js";
 import { testKind } from "../support/kinds.js";
 import stored from "./fixtures/leases-v1.json" with { type: "json" };
-import { fleet, name } from "./fleet.js";
+import { expiring, fleet, name } from "./fleet.js";
 
 const Widget = testKind("shards.test");
 const signing = (identity: string) => [Widget.reconcile({ into: "a" }, () => identity)];
@@ -135,7 +135,7 @@ describeCluster("sharding", () => {
     });
 
     it("cannot remove a live replica whose renewals its watch has missed", async (test) => {
-      const { start, isBalanced } = await fleet(test, Widget, "sharded");
+      const { start, isBalanced } = await fleet(test, Widget, "sharded", expiring);
       const [a, b] = await Promise.all([start("a", signing("a")), start("b", signing("b"))]);
       await test.expect.poll(() => isBalanced(2)).toBe(true);
       b.proxy.watches({ resource: "leases" }).hold();

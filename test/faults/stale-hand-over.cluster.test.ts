@@ -1,7 +1,7 @@
 import { ConfigMap, Secret } from "crdkit/k8s";
 import { beforeAll, test } from "vitest";
 import stored from "../coordination/fixtures/hand-over-v1.json" with { type: "json" };
-import { fleet, name } from "../coordination/fleet.js";
+import { expiring, fleet, lasting, name } from "../coordination/fleet.js";
 import { cluster, describeCluster } from "../support/cluster.js";
 import { testKind } from "../support/kinds.js";
 import { configMap, uids } from "./support.js";
@@ -29,8 +29,8 @@ const relisted = ({ proxy }: Replica) =>
   });
 
 /** A leader that has handled one object, and a standby that has listed since. */
-async function pair(context: Parameters<typeof fleet>[0]) {
-  const all = await fleet(context, Widget, "leader");
+async function pair(context: Parameters<typeof fleet>[0], timings = lasting) {
+  const all = await fleet(context, Widget, "leader", timings);
   await all.create("one");
   const a = await all.start("a", maps("a"));
   await context.expect.poll(all.handledBy).toEqual({ one: "a" });
@@ -111,7 +111,7 @@ describeCluster("a hand-over", () => {
   });
 
   test.concurrent("the next leader lists everything after a crash", async (context) => {
-    const { a, b, handledBy } = await pair(context);
+    const { a, b, handledBy } = await pair(context, expiring);
     a.cutOff();
     await context.expect.poll(handledBy).toEqual({ one: "b" });
     context.expect(relisted(b)).toEqual(["configmaps", "secrets", "widgets"]);
