@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { createServer, type AddressInfo, type Server } from "node:net";
 
 /**
- * Below the ports that systems hand out by themselves, and below NodePorts. One of those could go to any
- * other socket before its server has started, or while that restarts.
+ * Below NodePorts and ephemeral ports. The system could give an ephemeral port to any other socket before
+ * our server has started, or while it restarts.
  */
 const range = [20_000, 30_000] as const;
 const attempts = 20;
